@@ -1,0 +1,88 @@
+// Fitting a mixture: options in, a summary out.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "mixscout/data.hpp"
+#include "mixscout/mixture.hpp"
+
+namespace mixscout {
+
+enum class Algorithm : std::uint8_t { sem, em, cem };
+
+/// Lower is better. `none` leaves the number of components to SEM's size rule alone.
+enum class Criterion : std::uint8_t { bic, icl, aic, none };
+
+enum class Seeding : std::uint8_t {
+  automatic,         ///< The search's own starts.
+  uniform,           ///< A draw from responsibilities of 1/k, as in the book.
+  kmeans,            ///< k-means on standardised columns.
+  kmeans_plus_plus,  ///< The nearest of k well spread rows.
+  random,            ///< Random responsibilities.
+  random_from_data,  ///< The nearest of k random rows.
+  given,  ///< Samples::start_labels or start_responsibilities. Needs n_components.
+};
+
+/// Starting parameters. Those left empty come from the seeding.
+struct Start {
+  Vector weights;
+  Matrix means;
+  std::vector<Matrix> precisions;  ///< k matrices, each d x d or a diagonal as d x 1.
+};
+
+struct MixtureOptions {
+  Family family = Family::gaussian;
+  std::optional<Index> n_components;  ///< Empty: the fit chooses it.
+  std::optional<Index> max_components;
+  /// The models to choose from. Empty: CovarianceModel::unit_free(), or the model that fits the
+  /// shape of start.precisions.
+  std::vector<CovarianceModel> covariance_models;
+  Algorithm algorithm = Algorithm::sem;
+  Criterion criterion = Criterion::bic;
+  /// In rows. Empty: at most 5, or (d + 1) n^(1/4) with Criterion::none.
+  std::optional<double> min_component_size;
+  bool polish = true;  ///< Finish SEM's best iterate with EM.
+  bool equal_weights = false;
+  bool noise = false;
+  /// Added to every variance. Empty: floors that follow the data, and far outliers are set aside.
+  std::optional<double> reg_covar;
+  /// EM stops when the mean log-likelihood is estimated to be this close to its limit.
+  /// 0 makes exactly max_iter plain steps.
+  double tol = 1e-6;
+  Index max_iter = 500;
+  Index n_init = 1;  ///< Multiplies the number of starts.
+  Seeding seeding = Seeding::automatic;
+  Start start;  ///< A start is followed, with no search.
+  std::uint64_t seed = 0;
+};
+
+/// One model that the search tried.
+struct Trial {
+  Index n_components = 0;
+  CovarianceModel model;
+  Index n_parameters = 0;
+  double log_likelihood = 0;  ///< With the terms for rounding and for rows set aside.
+  double criterion = 0;
+  double delta = 0;   ///< The criterion less the best one on the same rows.
+  double n_rows = 0;  ///< The weight of those rows: on large data most trials see a subsample.
+};
+
+struct MixtureSummary {
+  Mixture mixture;
+  Termination termination = Termination::converged;
+  double n_rows = 0;  ///< The total weight of the data.
+  /// The mean log-likelihood at each iteration of the final run.
+  std::vector<double> lower_bounds;
+  std::vector<Iteration> history;  ///< From the start that won to the end of the final run.
+  std::vector<Trial> selection;    ///< The chosen model first, then the others by delta.
+};
+
+/// Labels in the data are ignored.
+MIXSCOUT_EXPORT MixtureSummary fit_mixture(const Data& data, const MixtureOptions& options = {},
+                                           const Control& control = {});
+
+MIXSCOUT_EXPORT double criterion_value(Criterion criterion, double log_likelihood,
+                                       double uncertainty, Index n_parameters, double n_rows);
+
+}  // namespace mixscout

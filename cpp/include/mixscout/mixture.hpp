@@ -1,0 +1,72 @@
+// The parameters of a mixture, and what follows from them without data.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "mixscout/control.hpp"
+#include "mixscout/covariance_model.hpp"
+
+namespace mixscout {
+
+/// Poisson and exponential components have independent columns.
+enum class Family : std::uint8_t { gaussian, poisson, exponential };
+
+/// A uniform component on a box. Its density goes on outside the box, so far rows fall to it.
+struct Noise {
+  double weight = 0;
+  Vector lower;
+  Vector upper;
+};
+
+/// A row whose density under the mixture is below exp(log_density) is an outlier.
+struct OutlierRule {
+  double log_density = 0;
+  /// Added to log_density for each column that the row lacks.
+  Vector log_widths;
+};
+
+struct MIXSCOUT_EXPORT Mixture {
+  Family family = Family::gaussian;
+  CovarianceModel model;  ///< Gaussian only.
+  bool equal_weights = false;
+  Vector weights;  ///< With the noise's weight they sum to 1.
+  Matrix means;    ///< k x d. A Poisson rate is the mean; an exponential rate is its reciprocal.
+  /// Gaussian only: one per component, d x 1 variances if model.is_diagonal(), otherwise d x d.
+  std::vector<Matrix> covariances;
+  std::optional<Noise> noise;
+  std::optional<OutlierRule> outlier_rule;
+  /// The ascending columns that decide a row's class; empty means all. The others are constant or
+  /// follow from these.
+  std::vector<Index> informative_columns;
+  /// For a fit to labels: the known class whose labelled rows each component may take, or kNoLabel.
+  Labels classes;
+
+  [[nodiscard]] Index n_components() const { return means.rows(); }
+  [[nodiscard]] Index n_columns() const { return means.cols(); }
+  /// Free parameters, counted on the informative columns.
+  [[nodiscard]] Index n_parameters() const;
+  /// The d x d covariance of a component, for every family and model.
+  [[nodiscard]] Matrix covariance(Index component) const;
+  /// The upper triangular U with U U' equal to the inverse of covariance(component).
+  [[nodiscard]] Matrix precision_cholesky(Index component) const;
+  /// Throws std::invalid_argument unless the fields make one consistent, finite mixture.
+  void validate() const;
+};
+
+struct Draws {
+  Matrix values;
+  Labels labels;  ///< The component of each row; kNoLabel for noise.
+};
+
+MIXSCOUT_EXPORT Draws sample(const Mixture& mixture, Index n_rows, std::uint64_t seed,
+                             const Control& control = {});
+
+/// The distribution of these columns, in this order.
+MIXSCOUT_EXPORT Mixture marginal(const Mixture& mixture, const std::vector<Index>& columns);
+
+/// The distribution of the other columns, given that `columns` have these values.
+MIXSCOUT_EXPORT Mixture condition(const Mixture& mixture, const std::vector<Index>& columns,
+                                  const Vector& values);
+
+}  // namespace mixscout

@@ -1,0 +1,32 @@
+// What a pass over rows yields. Statistics of two sets of rows merge with +=.
+#pragma once
+
+#include <vector>
+
+#include "mixscout/samples.hpp"
+
+namespace mixscout {
+
+/// The weighted rows of one component.
+struct MIXSCOUT_EXPORT Moments {
+  double mass = 0;
+  double labelled_mass = 0;  ///< The part of the mass that labelled rows gave.
+  Vector mean;
+  /// Sum of squares about the mean: d x d, its diagonal as d x 1, or empty.
+  Matrix scatter;
+
+  Moments& operator+=(const Moments& other);
+};
+
+struct MIXSCOUT_EXPORT Statistics {
+  std::vector<Moments> components;
+  double background_mass = 0;  ///< Of the noise component, or of the rows set aside.
+  double log_likelihood = 0;
+  /// Minus the sum of the log of each row's greatest responsibility.
+  double uncertainty = 0;
+  RowSelection least_likely;  ///< The rows of lowest density, if the pass asked for them.
+
+  Statistics& operator+=(const Statistics& other);
+};
+
+}  // namespace mixscout
