@@ -1,0 +1,1 @@
+"""Benchmarks of mixscout, and the plain NumPy versions that the tests use as oracles."""
