@@ -139,15 +139,18 @@ def impute(X: Floats, model: Model) -> Floats:
     return filled
 
 
-def sample(model: Model, n: int, rng: np.random.Generator) -> tuple[Floats, Labels]:
-    """Rows drawn from the mixture, and the component of each."""
-    labels = rng.choice(len(model.weights), n, p=model.weights)
+def draw_rows(model: Model, labels: Labels, rng: np.random.Generator) -> Floats:
+    """One row from each of the components that ``labels`` names."""
     X = model.means[labels]
     if model.kind == "poisson":
-        return rng.poisson(X).astype(np.float64), labels
+        return rng.poisson(X).astype(np.float64)
     if model.kind == "exponential":
-        return rng.exponential(X), labels
+        return rng.exponential(X)
     for j, factor in enumerate(np.linalg.cholesky(model.matrices)):
         rows = np.flatnonzero(labels == j)
         X[rows] += rng.standard_normal((len(rows), X.shape[1])) @ factor.T
-    return X, labels
+    return X
+
+
+def sample(model: Model, n: int, rng: np.random.Generator) -> Floats:
+    return draw_rows(model, rng.choice(len(model.weights), n, p=model.weights), rng)
