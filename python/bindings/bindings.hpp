@@ -1,0 +1,21 @@
+// The parts of the extension module, one for each subject.
+#pragma once
+
+#include "record.hpp"
+
+namespace mixscout::python {
+
+using pybind11::literals::operator""_a;
+
+/// Marks a call that runs without the GIL.
+using WithoutGil = py::call_guard<py::gil_scoped_release>;
+
+void bind_config(py::module_& module);
+void bind_control(py::module_& module);
+void bind_samples(py::module_& module);
+void bind_mixture(py::module_& module);
+void bind_predictor(py::module_& module);
+void bind_source(py::module_& module);
+void bind_fit(py::module_& module);
+
+}  // namespace mixscout::python

@@ -1,0 +1,49 @@
+#include "mixscout/mixture.hpp"
+
+#include "bindings.hpp"
+
+namespace mixscout::python {
+
+void bind_mixture(py::module_& module) {
+  Record<Noise>(module, "Noise")
+      .field("weight", &Noise::weight)
+      .field("lower", &Noise::lower)
+      .field("upper", &Noise::upper);
+
+  Record<OutlierRule>(module, "OutlierRule")
+      .field("log_density", &OutlierRule::log_density)
+      .field("log_widths", &OutlierRule::log_widths);
+
+  Record<Mixture>(module, "Mixture")
+      .field("family", &Mixture::family)
+      .field("model", &Mixture::model)
+      .field("equal_weights", &Mixture::equal_weights)
+      .field("weights", &Mixture::weights)
+      .field("means", &Mixture::means)
+      .field("covariances", &Mixture::covariances)
+      .field("noise", &Mixture::noise)
+      .field("outlier_rule", &Mixture::outlier_rule)
+      .field("informative_columns", &Mixture::informative_columns)
+      .field("classes", &Mixture::classes)
+      .def_property_readonly("n_components", &Mixture::n_components)
+      .def_property_readonly("n_columns", &Mixture::n_columns)
+      .def_property_readonly("n_parameters", &Mixture::n_parameters)
+      .def("covariance", &Mixture::covariance, "component"_a)
+      .def("precision_cholesky", &Mixture::precision_cholesky, "component"_a)
+      .def("validate", &Mixture::validate);
+
+  module.def(
+      "covariance_code", [](std::string_view name) { return CovarianceModel::parse(name); },
+      "name"_a);
+  module.def(
+      "sample",
+      [](const Mixture& mixture, Index n_rows, std::uint64_t seed, const Control& control) {
+        Draws draws = sample(mixture, n_rows, seed, control);
+        return std::pair(std::move(draws.values), std::move(draws.labels));
+      },
+      "mixture"_a, "n_rows"_a, "seed"_a, "control"_a, WithoutGil());
+  module.def("marginal", &marginal, "mixture"_a, "columns"_a);
+  module.def("condition", &condition, "mixture"_a, "columns"_a, "values"_a);
+}
+
+}  // namespace mixscout::python

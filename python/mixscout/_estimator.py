@@ -1,0 +1,130 @@
+"""What every estimator shares: reading its input, and taking on a fit all at once."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import validate_data
+
+from . import _core
+from ._arrays import Array, is_instance
+from ._control import thread_count
+from ._table import Columns, RowFunction, Table, is_dask, is_lazy, read_table
+
+
+def column_names(X: Any) -> Array | None:
+    """Return the names that scikit-learn would keep as `feature_names_in_`."""
+    if type(X) is np.ndarray or not hasattr(X, "columns"):
+        return None
+    if is_dask(X) or is_instance(X, "pandas", "DataFrame") or is_instance(X, "polars", "DataFrame"):
+        # Far quicker than scikit-learn's way, which matters for a single row.
+        names = np.array(X.columns, dtype=object)
+        if all(isinstance(name, str) for name in names):
+            return names
+        if is_dask(X) or not any(isinstance(name, str) for name in names):
+            return None
+    probe = BaseEstimator()
+    validate_data(probe, X, skip_check_array=True)
+    return getattr(probe, "feature_names_in_", None)
+
+
+class Estimator(BaseEstimator):
+    """The base of every estimator.
+
+    A fit works on local variables and ends in `_commit`, so that a failure changes nothing. What it
+    commits is the state: the least that determines the fitted attributes, and what `save` writes.
+    A subclass derives its attributes in `_attributes`, and checks a loaded state in `_check_state`.
+    """
+
+    n_threads: int | None
+    n_features_in_: int
+    _columns: Columns
+    _state: dict[str, Any]
+
+    def _attributes(self, state: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the fitted attributes, leaving `self` as it is. None omits an attribute."""
+        raise NotImplementedError
+
+    def _check_state(self) -> None:
+        """Raise ValueError if the parts of a loaded state contradict each other."""
+        raise NotImplementedError
+
+    def _commit(self, columns: Columns, **state: Any) -> None:
+        fitted = self._attributes(state) | {
+            "n_features_in_": columns.n_columns,
+            "feature_names_in_": columns.names,
+            "_columns": columns,
+            "_state": state,
+        }
+        kept = {name: value for name, value in vars(self).items() if not name.endswith("_")}
+        # One assignment, so that Ctrl-C or another thread never meets half a model.
+        self.__dict__ = kept | {name: value for name, value in fitted.items() if value is not None}
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_state" in vars(self)
+
+    def _require_fit(self) -> None:
+        if "_state" not in vars(self):
+            raise NotFittedError(
+                f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
+            )
+
+    def _read_training(self, X: Any, sample_weight: Any = None) -> Table:
+        """Read the rows of a new fit."""
+        table = read_table(X, column_names(X), sample_weight)
+        _core.check_limits(1, table.columns.n_columns)
+        return table
+
+    def _read(self, X: Any, sample_weight: Any = None) -> Table:
+        """Read rows that must have the columns of the fit."""
+        self._require_fit()
+        n_columns, expected = self._columns
+        names = column_names(X)
+        if names is not expected and not np.array_equal(names, expected):  # type: ignore[arg-type]
+            # scikit-learn words the error, or the warning if only one side has names.
+            named = X._meta if is_dask(X) else X
+            validate_data(self, named, skip_check_array=True, reset=False, ensure_2d=False)
+        table = read_table(X, names, sample_weight)
+        if table.columns.n_columns != n_columns:
+            raise ValueError(
+                f"X has {table.columns.n_columns} features, but {type(self).__name__} is expecting "
+                f"{n_columns} features as input: the columns that it was fitted to."
+            )
+        return table
+
+    def _control(self) -> _core.Control:
+        """Return the control of a call that has no iterations to watch."""
+        return _core.Control(thread_count(self.n_threads))
+
+    def _per_row(self, function: RowFunction[Any], table: Table) -> Any:
+        return table.per_row(function, self._control())
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A lazy attribute holds the graph of the training data, which is no part of the model.
+        state = {key: value for key, value in super().__getstate__().items() if not is_lazy(value)}
+        if "_state" in state:
+            state["_state"] = self._concrete_state()
+        return state
+
+    def _concrete_state(self) -> dict[str, Any]:
+        return {key: None if is_lazy(value) else value for key, value in self._state.items()}
+
+
+def check_rows(labels: Array | None, outliers: Array | None, n_groups: int) -> None:
+    """Check the per-row part of a loaded state."""
+    if labels is None and outliers is None:
+        return
+    if (
+        labels is None
+        or outliers is None
+        or (labels.dtype.name, outliers.dtype.name) != ("int64", "bool")
+        or labels.ndim != 1
+        or labels.shape != outliers.shape
+    ):
+        raise ValueError("the labels and outliers are not vectors of one length")
+    if ((labels < -1) | (labels >= n_groups)).any():
+        raise ValueError(f"a label names none of the {n_groups} groups")

@@ -1,0 +1,109 @@
+"""Estimators that fit a mixture and join its components into clusters or classes."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from . import _core, _report
+from ._estimator import Estimator, check_rows
+from ._gaussian import GaussianMixture
+from ._mixture import BaseMixture
+from ._model import Model
+from ._parameters import RandomState, bad_parameter
+from ._summary import Section, Summary, summarise
+from ._table import Table
+
+
+class GroupedMixture(Estimator):
+    """The state is the fitted `mixture`, its `grouping`, and the rows' `labels` and `outliers`."""
+
+    mixture: BaseMixture | None
+    random_state: RandomState
+    verbose: int
+    mixture_: BaseMixture
+    _model: Model
+
+    def predict_proba(self, X: ArrayLike) -> Any:
+        """Return the probability of each cluster or class for each row.
+
+        Parameters
+        ----------
+        X : array-like, data frame or Dask array of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_groups)
+            If the mixture has ``noise=True``, one more column, the last, is the noise's.
+        """
+        table = self._read(X)
+        return self._per_row(self._model.predict_proba, table)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        mixture = self.mixture if isinstance(self.mixture, BaseMixture) else GaussianMixture()
+        tags.input_tags = mixture.__sklearn_tags__().input_tags
+        return tags
+
+    def _fit_groups(
+        self, table: Table, function: Callable[..., Any], options_type: type, **fields: Any
+    ) -> tuple[Any, dict[str, Any]]:
+        """Run a fit of the core, and return its summary and the state."""
+        mixture = self._unfitted_mixture()
+        options = options_type(mixture=mixture._options(table), **fields)
+        with mixture._watch(type(self).__name__) as control:
+            fit = table.fit(function, options, control)
+        mixture._finish(table, fit.mixture)
+        assign = Model(fit.mixture.mixture, fit.grouping).assign
+        labels, outliers = table.per_row(assign, mixture._control())
+        state = {"mixture": mixture, "grouping": fit.grouping}
+        return fit, state | {"labels": labels, "outliers": outliers}
+
+    def _unfitted_mixture(self) -> BaseMixture:
+        template = GaussianMixture() if self.mixture is None else self.mixture
+        if not isinstance(template, BaseMixture):
+            expected = "None, or mixscout's GaussianMixture, PoissonMixture or ExponentialMixture"
+            raise bad_parameter("mixture", expected, template)
+        # Not a clone, which would hand the records to a copy of the callback.
+        parameters = template.get_params(deep=False)
+        parameters["random_state"] = copy.deepcopy(parameters["random_state"])
+        for name in ("random_state", "n_threads"):
+            if getattr(self, name) is not None:
+                parameters[name] = getattr(self, name)
+        parameters["verbose"] = self.verbose or template.verbose
+        return type(template)(**parameters)
+
+    def _group_attributes(self, state: Any) -> dict[str, Any]:
+        mixture, grouping = state["mixture"], state["grouping"]
+        return {
+            "_model": Model(mixture._model.mixture, grouping),
+            "mixture_": mixture,
+            "n_iter_": mixture.n_iter_,
+            "outliers_": state["outliers"],
+        }
+
+    def _check_groups(self, n_groups: int) -> None:
+        groups: Any = self._model.grouping.groups
+        if self.mixture_._columns.labels() != self._columns.labels():
+            raise ValueError("the mixture's columns are not the estimator's")
+        if len(groups) != self._model.mixture.n_components or groups.max() + 1 != n_groups:
+            raise ValueError(f"the components do not make up {n_groups} groups")
+        check_rows(self._state["labels"], self._state["outliers"], n_groups)
+
+    def _summary(
+        self, noun: str, names: Sequence[Any], facts: dict[str, Any], sections: list[Section]
+    ) -> Summary:
+        fit: _core.MixtureSummary = self.mixture_._state["fit"]
+        labels, outliers = self._state["labels"], self._state["outliers"]
+        return summarise(
+            type(self).__name__,
+            facts | _report.mixture_facts(fit, self._columns, outliers),
+            [
+                *_report.group_sections(noun, names, self._model, self._columns, labels),
+                *sections,
+                _report.selection_section(fit, self.mixture_._state["criterion"]),
+            ],
+        )

@@ -1,0 +1,125 @@
+"""Class labels as users write them, and the codes 0, 1, ... that the core reads."""
+
+from __future__ import annotations
+
+import itertools
+import warnings
+from collections.abc import Iterable
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import DataConversionWarning
+
+from ._arrays import Array, is_instance, is_missing
+
+NO_LABEL = -1
+_HOW_TO_LABEL = "give one entry for each row of X, with -1, None or NaN for the unlabelled rows"
+
+
+def as_labels(y: Any) -> Array:
+    """Return y as a vector, without turning its numbers into text or its integers into floats."""
+    if y is None:
+        raise ValueError(
+            f"A classifier requires y to be passed, but the target y is None: {_HOW_TO_LABEL}."
+        )
+    if is_instance(y, "pandas", "DataFrame") and y.shape[1] == 1:
+        y = y.to_numpy(object)
+    if isinstance(y, np.ma.MaskedArray):
+        y = np.where(np.ma.getmaskarray(y), np.array(None), y.data.astype(object))
+    elif is_instance(y, "polars", "Series") and y.null_count() > 0:
+        y = y.to_list()
+    elif not isinstance(getattr(y, "dtype", None), np.dtype) and hasattr(y, "isna"):
+        y = y.astype(object)
+    labels = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        message = "A column-vector y was passed when a 1d array was expected."
+        warnings.warn(message, DataConversionWarning, stacklevel=4)
+        return labels[:, 0]
+    if labels.ndim != 1:
+        raise ValueError(f"y should be a 1d array, not of shape {labels.shape}: {_HOW_TO_LABEL}.")
+    return labels
+
+
+def _is_unlabelled(label: object) -> bool:
+    # NumPy turns the -1 in an array of text into "-1".
+    return is_missing(label) or label in (NO_LABEL, "-1", b"-1")
+
+
+def distinct_labels(y: Array, weights: Array | None = None) -> Array:
+    """Return the labels that occur, in any order. A row of zero weight counts as absent."""
+    if weights is not None:
+        y = y[weights != 0]
+    try:
+        values = set(y.tolist()) if y.dtype == object else np.unique(y)
+    except TypeError as error:
+        raise ValueError(f"Unknown label type: y must hold numbers or text ({error}).") from None
+    known = [label for label in values if not _is_unlabelled(label)]
+    return np.fromiter(known, object, len(known)) if y.dtype == object else np.array(known, y.dtype)
+
+
+def known_classes(parts: Iterable[Array], n_rows: int) -> Array:
+    """Return the sorted classes, given the distinct labels of each chunk."""
+    labels = np.concatenate(list(parts))
+    if len(labels) == 0:
+        raise ValueError(
+            "y has no labelled row of non-zero weight. Label at least one row of each known class, "
+            "or use MixtureClustering, which needs no labels."
+        )
+    classes = _sorted_objects(set(labels)) if labels.dtype == object else np.unique(labels)
+    if classes.dtype.kind not in "biufUSO":
+        raise ValueError(f"Unknown label type: y must hold numbers or text, not {classes.dtype}.")
+    if classes.dtype.kind == "f":
+        if np.isinf(classes).any():
+            raise ValueError("y contains infinity, which is not a class.")
+        if (classes % 1 != 0).any() and 2 * len(classes) > n_rows:
+            raise ValueError("Unknown label type: y is continuous, where classes were expected.")
+    return classes
+
+
+def _sorted_objects(labels: set[Any]) -> Array:
+    if all(isinstance(label, Real | np.bool_) for label in labels):
+        return np.array(sorted(labels))
+    if not all(isinstance(label, str | Real | np.bool_) for label in labels):
+        kinds = ", ".join(sorted({type(label).__name__ for label in labels}))
+        raise ValueError(f"Unknown label type: y must hold numbers or text, and has {kinds}.")
+    return np.array(sorted(labels, key=lambda label: (isinstance(label, str), label)), object)
+
+
+def encode_labels(y: Array, classes: Array) -> Array:
+    """Return the position of each label in `classes`, or NO_LABEL."""
+    if y.dtype == object or classes.dtype == object:
+        codes = {label: code for code, label in enumerate(classes.tolist())}
+        return np.fromiter(map(codes.get, y.tolist(), itertools.repeat(NO_LABEL)), np.int64, len(y))
+    nearest = np.searchsorted(classes, y).clip(max=len(classes) - 1)
+    return np.where(classes[nearest] == y, nearest, NO_LABEL).astype(np.int64, copy=False)
+
+
+def with_new_classes(known: Array, n_new: int) -> Array:
+    """Return the known classes and then names for the new ones, which collide with none."""
+    if n_new == 0:
+        return known
+    if known.dtype.kind in "iuf":
+        first = max(int(known.max()) + 1, 0)
+        numbers: list[Any] = list(range(first, first + n_new))
+        if _holds_exactly(known.dtype, numbers[-1]):
+            return np.concatenate([known, np.array(numbers, known.dtype)])
+        wider = np.dtype(np.float64 if known.dtype.kind == "f" else np.int64)
+        dtype = wider if _holds_exactly(wider, numbers[-1]) else np.dtype(object)
+        return np.array(known.tolist() + numbers, dtype)
+    taken = set(known.astype(str).tolist())
+    names = (name for number in itertools.count(1) if (name := f"new-{number}") not in taken)
+    labels = known.tolist() + list(itertools.islice(names, n_new))
+    return np.array(labels, known.dtype.kind if known.dtype.kind in "US" else object)
+
+
+def _holds_exactly(dtype: np.dtype[Any], number: int) -> bool:
+    largest = 2 ** np.finfo(dtype).nmant if dtype.kind == "f" else np.iinfo(dtype).max
+    return bool(number <= largest)
+
+
+def with_noise_class(classes: Array) -> Array:
+    """Return a look-up table in which the code NO_LABEL gives -1."""
+    return np.append(
+        classes.astype(object) if classes.dtype.kind not in "if" else classes, NO_LABEL
+    )

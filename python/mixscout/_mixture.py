@@ -1,0 +1,356 @@
+"""What the Gaussian, Poisson and exponential mixtures share."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import DensityMixin
+
+from . import _core, _report
+from ._arrays import Array
+from ._control import Callback, iteration_record, warn_if_unfinished, watch
+from ._estimator import Estimator, check_rows
+from ._model import Model
+from ._parameters import (
+    RandomState,
+    automatic,
+    choice,
+    flag,
+    integer,
+    numbers,
+    optional,
+    real,
+    seed,
+)
+from ._start import attach_start
+from ._summary import Summary, summarise
+from ._table import Table
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+class BaseMixture(DensityMixin, Estimator):
+    """A mixture of one family, fitted by the core's search."""
+
+    _family: ClassVar[str]
+    _model: Model
+
+    def __init__(
+        self,
+        n_components: int | str = "auto",
+        *,
+        max_components: int | None = None,
+        algorithm: str = "sem",
+        criterion: str | None = "bic",
+        min_component_size: float | str = "auto",
+        polish: bool = True,
+        equal_weights: bool = False,
+        tol: float = 1e-6,
+        max_iter: int = 500,
+        n_init: int = 1,
+        init_params: str | ArrayLike = "auto",
+        weights_init: ArrayLike | None = None,
+        means_init: ArrayLike | None = None,
+        warm_start: bool = False,
+        callback: Callback | None = None,
+        max_time: float | None = None,
+        random_state: RandomState = None,
+        n_threads: int | None = None,
+        verbose: int = 0,
+        verbose_interval: int = 10,
+    ) -> None:
+        self.n_components = n_components
+        self.max_components = max_components
+        self.algorithm = algorithm
+        self.criterion = criterion
+        self.min_component_size = min_component_size
+        self.polish = polish
+        self.equal_weights = equal_weights
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_init = n_init
+        self.init_params = init_params
+        self.weights_init = weights_init
+        self.means_init = means_init
+        self.warm_start = warm_start
+        self.callback = callback
+        self.max_time = max_time
+        self.random_state = random_state
+        self.n_threads = n_threads
+        self.verbose = verbose
+        self.verbose_interval = verbose_interval
+
+    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit the mixture, choosing whatever was left at ``"auto"``.
+
+        A fit that fails or is interrupted leaves the estimator as it was.
+
+        Parameters
+        ----------
+        X : array-like, data frame or Dask array of shape (n_samples, n_features)
+            NaN marks a value that is missing at random. Floats are read in place, in any layout,
+            so a memory map is not copied.
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n_samples,), optional
+            Frequencies: a weight of 3 stands for three equal rows, and 0 for none.
+
+        Returns
+        -------
+        self
+        """
+        table = self._read_training(X, sample_weight)
+        options = self._options(table)
+        with self._watch() as control:
+            fit = table.fit(_core.fit_mixture, options, control)
+        self._finish(table, fit)
+        return self
+
+    def fit_predict(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Any:
+        """Fit the mixture as `fit` does, and return `labels_`."""
+        return self.fit(X, y, sample_weight).labels_.copy()
+
+    def predict(self, X: ArrayLike) -> Any:
+        """Return the most probable component of each row.
+
+        Parameters
+        ----------
+        X : array-like, data frame or Dask array of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            -1 for a row of the noise component. Like every per-row result, it is lazy if X is.
+        """
+        table = self._read(X)
+        return self._per_row(self._model.predict, table)
+
+    def predict_proba(self, X: ArrayLike) -> Any:
+        """Return the probability of each component for each row.
+
+        Parameters
+        ----------
+        X : array-like, data frame or Dask array of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_components_)
+            With ``noise=True`` one more column, the last, is the noise's.
+        """
+        table = self._read(X)
+        return self._per_row(self._model.predict_proba, table)
+
+    def score_samples(self, X: ArrayLike) -> Any:
+        """Return the log density of the observed values of each row.
+
+        Parameters
+        ----------
+        X : array-like, data frame or Dask array of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        table = self._read(X)
+        return self._per_row(self._model.score_samples, table)
+
+    def score(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """Return the weighted mean log-likelihood of a row. The arguments are those of `fit`."""
+        log_likelihood, _, weight = self._totals(X, sample_weight)
+        return log_likelihood / weight
+
+    def bic(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return -2 log L + p log n, where n is the total weight. Lower is better."""
+        return self._criterion("bic", X, sample_weight)
+
+    def aic(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return -2 log L + 2 p. Lower is better."""
+        return self._criterion("aic", X, sample_weight)
+
+    def icl(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return BIC less twice the summed log of each row's top probability. Lower is better."""
+        return self._criterion("icl", X, sample_weight)
+
+    def sample(self, n_samples: int = 1) -> tuple[Array, Array]:
+        """Draw rows from the mixture, following `random_state`.
+
+        Parameters
+        ----------
+        n_samples : int, default=1
+
+        Returns
+        -------
+        X : ndarray of shape (n_samples, n_features)
+        labels : ndarray of shape (n_samples,)
+            The component that each row came from; -1 for the noise.
+        """
+        self._require_fit()
+        if integer("n_samples", n_samples) < 1:
+            raise ValueError(
+                f"Invalid value for 'n_samples': {n_samples}. Sampling needs at least one row."
+            )
+        return _core.sample(
+            self._model.mixture, n_samples, seed(self.random_state), self._control()
+        )
+
+    def summary(self) -> Summary:
+        """Describe the model, its runners-up, its components and what was set aside.
+
+        Returns
+        -------
+        str
+            Notebooks show it as tables.
+        """
+        self._require_fit()
+        state, names = self._state, range(self._model.mixture.n_components)
+        return summarise(
+            type(self).__name__,
+            _report.mixture_facts(state["fit"], self._columns, state["outliers"]),
+            [
+                *_report.group_sections(
+                    "component", names, self._model, self._columns, state["labels"]
+                ),
+                _report.selection_section(state["fit"], state["criterion"]),
+            ],
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.positive_only = self._family != "gaussian"
+        return tags
+
+    def _totals(self, X: ArrayLike, sample_weight: ArrayLike | None) -> tuple[float, float, float]:
+        scores = self._read(X, sample_weight).per_chunk(self._model.score, self._control())
+        weight = math.fsum(score.weight for score in scores)
+        if weight == 0:
+            raise ValueError("sample_weight is zero for every row")
+        log_likelihood = sum(score.log_likelihood for score in scores)
+        return log_likelihood, sum(score.uncertainty for score in scores), weight
+
+    def _criterion(self, name: str, X: ArrayLike, sample_weight: ArrayLike | None) -> float:
+        log_likelihood, uncertainty, weight = self._totals(X, sample_weight)
+        n_parameters = self._model.mixture.n_parameters
+        return _core.criterion_value(name, log_likelihood, uncertainty, n_parameters, weight)
+
+    def _watch(self, title: str | None = None) -> AbstractContextManager[_core.Control]:
+        return watch(
+            self, "log_likelihood", self.callback, self.max_time, self.verbose_interval, title
+        )
+
+    def _options(self, table: Table) -> _core.MixtureOptions:
+        """Return the parameters as the core takes them, and attach any starting labels."""
+        n_components = automatic(integer, "n_components", self.n_components)
+        seeding, n_components = attach_start(table, self.init_params, n_components)
+        start = self._start(n_components, table.columns.n_columns)
+        lengths = {len(part) for part in start.values()}
+        if len(lengths) > 1:
+            raise ValueError(
+                f"The starts {', '.join(f'{part}_init' for part in start)} differ in their number "
+                "of components"
+            )
+        criterion = "none"
+        if self.criterion is not None:
+            criterion = choice("criterion", self.criterion, ("bic", "icl", "aic"))
+        fields = {
+            "family": self._family,
+            "n_components": lengths.pop() if lengths else n_components,
+            "max_components": optional(integer, "max_components", self.max_components),
+            "algorithm": choice("algorithm", self.algorithm, ("sem", "em", "cem")),
+            "criterion": criterion,
+            "min_component_size": automatic(real, "min_component_size", self.min_component_size),
+            "polish": flag("polish", self.polish),
+            "equal_weights": flag("equal_weights", self.equal_weights),
+            "tol": real("tol", self.tol),
+            "max_iter": integer("max_iter", self.max_iter),
+            "n_init": integer("n_init", self.n_init),
+            "seeding": seeding,
+            "start": _core.Start(**start),
+            "seed": seed(self.random_state),
+        } | self._family_options()
+        if flag("warm_start", self.warm_start) and self.__sklearn_is_fitted__():
+            fields |= self._warm_options(fields, table)
+        return _core.MixtureOptions(**fields)
+
+    def _family_options(self) -> dict[str, Any]:
+        return {}
+
+    def _start(self, n_components: int | None, n_columns: int) -> dict[str, Any]:
+        """Return the fields of `_core.Start` that the user gave."""
+        start = {}
+        if self.weights_init is not None:
+            start["weights"] = numbers("weights_init", self.weights_init, (n_components,))
+        if self.means_init is not None:
+            start["means"] = numbers("means_init", self.means_init, (n_components, n_columns))
+        return start
+
+    def _warm_options(self, fields: Mapping[str, Any], table: Table) -> dict[str, Any]:
+        """Return the options that continue from the last fit, if it has the size now asked for."""
+        mixture = self._model.mixture
+        if fields["n_components"] not in (None, mixture.n_components):
+            return {}
+        if table.columns.labels() != self._columns.labels():
+            raise ValueError(
+                "warm_start continues from the last fit, but X has other features (columns) than "
+                "that fit had"
+            )
+        start = self._warm_start_fields()
+        return {"n_components": mixture.n_components, "start": _core.Start(**start)}
+
+    def _warm_start_fields(self) -> dict[str, Any]:
+        mixture = self._model.mixture
+        return {"weights": mixture.weights / mixture.weights.sum(), "means": mixture.means}
+
+    def _finish(self, table: Table, fit: _core.MixtureSummary) -> None:
+        """Label the training rows, and take on the fit."""
+        labels, outliers = self._per_row(Model(fit.mixture).assign, table)
+        # An unpolished SEM chain never converges, and is meant to run to max_iter.
+        if self.polish or self.algorithm != "sem" or fit.termination != "max_iter":
+            warn_if_unfinished(self, fit.termination, stacklevel=4)
+        self._commit(table.columns, fit=fit, labels=labels, outliers=outliers, **self._settings())
+
+    def _settings(self) -> dict[str, Any]:
+        """Return the parameters that describe a fit, which a later `set_params` must not alter."""
+        return {"criterion": self.criterion}
+
+    def _attributes(self, state: Mapping[str, Any]) -> dict[str, Any]:
+        fit = state["fit"]
+        mixture, bounds = fit.mixture, fit.lower_bounds
+        return {
+            "_model": Model(mixture),
+            "n_components_": mixture.n_components,
+            "n_parameters_": mixture.n_parameters,
+            "weights_": mixture.weights,
+            "means_": mixture.means,
+            "labels_": state["labels"],
+            "outliers_": state["outliers"],
+            "n_iter_": len(bounds),
+            "converged_": fit.termination == "converged",
+            "termination_": fit.termination,
+            "lower_bound_": bounds[-1] if bounds else -np.inf,
+            "lower_bounds_": bounds,
+            "history_": [iteration_record(step, "log_likelihood") for step in fit.history],
+            "selection_": [self._trial_record(trial) for trial in fit.selection],
+        }
+
+    def _trial_record(self, trial: _core.Trial) -> dict[str, Any]:
+        record = trial.as_dict()
+        model = record.pop("model")
+        return {"covariance_type": model, **record} if self._family == "gaussian" else record
+
+    def _check_state(self) -> None:
+        mixture = self._model.mixture
+        mixture.validate()
+        if (mixture.family, mixture.n_columns) != (self._family, self.n_features_in_):
+            raise ValueError("the mixture's family or columns are not the estimator's")
+        check_rows(self._state["labels"], self._state["outliers"], mixture.n_components)

@@ -1,0 +1,79 @@
+"""What the classifiers share: users' labels on the way out, and accuracy on labelled rows."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin
+
+from ._arrays import Array
+from ._estimator import Estimator
+from ._labels import NO_LABEL, encode_labels, with_new_classes, with_noise_class
+from ._model import Model
+from ._table import map_entries
+
+
+class PartialLabelClassifier(ClassifierMixin, Estimator):
+    """A classifier whose `_model` has one group for each of `classes_`."""
+
+    classes_: Array
+    new_classes_: Array
+    _model: Model
+    _class_of_code: Array
+
+    def predict(self, X: ArrayLike) -> Any:
+        """Return the most probable class of each row, known or new.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Entries of `classes_`, or -1 for a row of a noise component.
+        """
+        table = self._read(X)
+        return map_entries(self._class_of_code.take, self._per_row(self._model.predict, table))
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the accuracy on the rows that y labels.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+            As in `fit`. Unlabelled rows are left out.
+        sample_weight : array-like of shape (n_samples,), optional
+
+        Returns
+        -------
+        float
+        """
+        table = self._read(X, sample_weight)
+        true_classes = table.attach_labels(y)
+        truth, weights = table.detach("labels"), table.entries("weights")
+        # The code of each class of the model among those of y.
+        translation = encode_labels(self._class_of_code, true_classes)
+        predicted = map_entries(translation.take, self._per_row(self._model.predict, table))
+        counted = (truth != NO_LABEL) * (1 if weights is None else weights)
+        return float((counted * (predicted == truth)).sum() / counted.sum())
+
+    def _class_attributes(
+        self, known: Array, n_new: int, codes: Any, model: Model
+    ) -> dict[str, Any]:
+        """Return the attributes that name classes, given the code of each training row."""
+        if known.ndim != 1 or len(set(known.tolist())) != len(known):
+            raise ValueError("the known classes are not a list of different labels")
+        if not 0 <= n_new <= model.mixture.n_components:
+            raise ValueError("there are more new classes than components")
+        classes = with_new_classes(known, n_new)
+        class_of_code = classes if model.mixture.noise is None else with_noise_class(classes)
+        return {
+            "_class_of_code": class_of_code,
+            "classes_": classes,
+            "new_classes_": np.copy(classes[len(known) :]),
+            "transduction_": None if codes is None else map_entries(class_of_code.take, codes),
+        }

@@ -1,0 +1,124 @@
+"""What `summary()` says about a fitted mixture and its groups."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._arrays import Array
+from ._model import Model
+from ._summary import Section
+from ._table import Columns
+
+N_RUNNERS_UP = 5
+_N_OUTLIERS_LISTED = 10
+#: Enough to give an uncertainty to about a tenth of a percent.
+_N_DRAWS = 20_000
+_ENDINGS = {
+    "converged": "converged",
+    "max_iter": "stopped at max_iter",
+    "max_time": "stopped at max_time: the best model so far",
+    "callback": "stopped by the callback: the best model so far",
+}
+
+
+def describe_ending(termination: str, n_iter: int) -> str:
+    return f"{_ENDINGS[termination]} ({n_iter} iteration{'s' * (n_iter != 1)})"
+
+
+def describe_outliers(outliers: Any) -> str | None:
+    if outliers is None:
+        return None
+    rows = np.asarray(np.flatnonzero(outliers))
+    if len(rows) == 0:
+        return "none"
+    listed = ", ".join(map(str, rows[:_N_OUTLIERS_LISTED]))
+    more = ", ..." * (len(rows) > _N_OUTLIERS_LISTED)
+    return f"{len(rows)} set aside (row{'s' * (len(rows) > 1)} {listed}{more})"
+
+
+def count_rows(labels: Any, n_groups: int) -> list[Any]:
+    """Return the training rows of each group, or dashes if the labels were not kept."""
+    if labels is None:
+        return ["-"] * n_groups
+    return list(np.asarray(np.bincount(labels + 1, minlength=n_groups + 1))[1:])
+
+
+def centres_section(columns: Columns, names: Sequence[Any], centres: Array) -> Section:
+    rows = [(label, *values) for label, values in zip(columns.labels(), centres.T, strict=True)]
+    return Section("Centres", ["column", *names], rows)
+
+
+def mixture_facts(fit: _core.MixtureSummary, columns: Columns, outliers: Any) -> dict[str, Any]:
+    mixture, bounds, informative = fit.mixture, fit.lower_bounds, fit.mixture.informative_columns
+    redundant = [name for i, name in enumerate(columns.labels()) if i not in informative]
+    was_fitted = fit.n_rows > 0
+    return {
+        "data": f"{fit.n_rows:.12g} rows x {columns.n_columns} columns" if was_fitted else None,
+        "components": mixture.n_components,
+        "covariance model": mixture.model if mixture.family == "gaussian" else None,
+        "free parameters": mixture.n_parameters,
+        "log-likelihood per row": bounds[-1] if bounds else None,
+        "fit": describe_ending(fit.termination, len(bounds)) if was_fitted else None,
+        "noise": None if mixture.noise is None else f"{mixture.noise.weight:.1%} (label -1)",
+        "outliers": describe_outliers(outliers),
+        "constant or dependent columns": ", ".join(redundant) if informative else None,
+    }
+
+
+def group_sections(
+    noun: str, names: Sequence[Any], model: Model, columns: Columns, labels: Any
+) -> list[Section]:
+    """Return the size, uncertainty and centre of each component, cluster or class."""
+    mixture, groups, strays = model.mixture, model.grouping.groups, model.grouping.strays
+    is_grouped = len(groups) > 0
+    members = (groups if is_grouped else np.arange(len(names))) == np.arange(len(names))[:, None]
+    if len(strays) > 0:
+        members &= ~strays
+    shares = members @ mixture.weights
+    # The least weight keeps a centre for a group whose proportion is zero.
+    masses = members * np.maximum(mixture.weights, np.finfo(float).tiny ** 0.5)
+    centres = masses @ mixture.means / masses.sum(axis=1, keepdims=True)
+
+    table = {
+        noun: names,
+        "rows": count_rows(labels, len(names)),
+        "share": [f"{share:.1%}" for share in shares],
+        "uncertainty": [f"{doubt:.1%}" for doubt in _uncertainty(model, len(names))],
+    }
+    if is_grouped:
+        table["components"] = list(members.sum(axis=1))
+    title = "Sizes (uncertainty: the modelled chance that a row with this label is mislabelled)"
+    sizes = Section(title, list(table), list(zip(*table.values(), strict=True)))
+    return [sizes, centres_section(columns, names, centres)]
+
+
+def _uncertainty(model: Model, n_groups: int) -> Array:
+    """Estimate it on draws from the model, so that it needs none of the training rows."""
+    control = _core.Control()
+    draws, _ = _core.sample(model.mixture, _N_DRAWS, 0, control)
+    probabilities = model.predict_proba(_core.Samples(draws), control)
+    labels = probabilities.argmax(axis=1)
+    doubt = np.bincount(labels, 1 - probabilities.max(axis=1), n_groups)
+    return np.maximum(doubt / np.maximum(np.bincount(labels, minlength=n_groups), 1), 0)[:n_groups]
+
+
+def selection_section(fit: _core.MixtureSummary, criterion: str | None) -> Section:
+    is_gaussian = fit.mixture.family == "gaussian"
+    name = (criterion or "bic").upper()
+    rows = [
+        (
+            trial.model if is_gaussian else fit.mixture.family,
+            trial.n_components,
+            trial.n_parameters,
+            f"{trial.criterion:.1f}",
+            f"{trial.delta:.1f}",
+            f"{trial.n_rows:.0f}",
+        )
+        for trial in fit.selection[: 1 + N_RUNNERS_UP]
+    ]
+    header = ["model", "components", "parameters", name, "behind by", "rows scored"]
+    return Section(f"The chosen model and its runners-up (lower {name} is better)", header, rows)
