@@ -29,7 +29,9 @@ function(mixscout_add_kernels name)
                          INTERPROCEDURAL_OPTIMIZATION OFF)
   target_compile_features(${target} PRIVATE cxx_std_20)
   target_compile_definitions(${target} PRIVATE MIXSCOUT_ISA=${name} Eigen=Eigen_${name} NDEBUG)
-  target_compile_options(${target} PRIVATE -O3 -Wall -Wextra -Wno-ignored-attributes
+  # The warnings left out are raised by the intrinsics' own headers.
+  target_compile_options(${target} PRIVATE -O3 -Wall -Wextra -Wno-ignored-attributes -Wno-uninitialized
+                                           $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>
                                            -fno-math-errno ${ARGN})
   target_include_directories(${target} PRIVATE include src)
   target_link_libraries(${target} PRIVATE Eigen3::Eigen)

@@ -21,7 +21,7 @@ enum class Seeding : std::uint8_t {
   kmeans_plus_plus,  ///< The nearest of k well spread rows.
   random,            ///< Random responsibilities.
   random_from_data,  ///< The nearest of k random rows.
-  given,  ///< Samples::start_labels or start_responsibilities. Needs n_components.
+  given,             ///< Samples::start_labels or start_responsibilities. Needs n_components.
 };
 
 /// Starting parameters. Those left empty come from the seeding.

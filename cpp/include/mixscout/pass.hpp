@@ -21,8 +21,8 @@ struct Density {
   Vector offsets;                    ///< k.
   Matrix centres;                    ///< k x d. Moments are summed about them.
   Matrix factors;
-  Vector scales;  ///< k, for the shared form.
-  Vector origin;  ///< d, for the shared and linear forms; a linear form may have none.
+  Vector scales;   ///< k, for the shared form.
+  Vector origin;   ///< d, for the shared and linear forms; a linear form may have none.
   Labels classes;  ///< As Mixture::classes. Empty: labels are ignored.
   Background background = Background::none;
   double background_log_density = 0;

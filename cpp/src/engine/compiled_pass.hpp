@@ -1,0 +1,47 @@
+// Runs the fused kernel over blocks of rows, on the call's threads.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <tuple>
+
+#include "engine/packed_density.hpp"
+#include "engine/runtime.hpp"
+
+namespace mixscout {
+
+/// A request, with the packed forms of its parameters made as they are needed. It may be shared
+/// between threads. Blocks depend on the shape alone and are summed in order, so the number of
+/// threads changes no bit.
+class CompiledPass {
+ public:
+  /// `request` must outlive this.
+  CompiledPass(const PassRequest& request, Index n_data_columns);
+
+  /// Throws DataError at an invalid value. `assignment` overrides the request's.
+  Statistics run(const Samples& samples, Runtime& runtime, const kernels::Outputs& outputs = {},
+                 std::optional<Assignment> assignment = {}) const;
+
+ private:
+  template <class T>
+  struct Cached {
+    std::once_flag once;
+    std::unique_ptr<PackedDensity<T>> packed;
+  };
+
+  template <class T>
+  kernels::Plan<T> plan(bool handles_missing, Assignment assignment) const;
+
+  const PassRequest& request_;
+  Index n_data_columns_;
+  mutable std::tuple<std::array<Cached<double>, 2>, std::array<Cached<float>, 2>> cache_;
+};
+
+inline Statistics run_pass(const Samples& samples, const PassRequest& request, Runtime& runtime,
+                           const kernels::Outputs& outputs = {}) {
+  return CompiledPass(request, samples.columns).run(samples, runtime, outputs);
+}
+
+}  // namespace mixscout

@@ -1,0 +1,26 @@
+// Argument checks.
+#pragma once
+
+#include <sstream>
+#include <stdexcept>
+#include <string>
+
+namespace mixscout {
+
+template <class... Parts>
+std::string join(const Parts&... parts) {
+  std::ostringstream text;
+  text.precision(15);
+  (text << ... << parts);
+  return text.str();
+}
+
+/// Throws std::invalid_argument, with the parts as its message, unless the condition holds.
+template <class... Parts>
+void require(bool condition, const Parts&... parts) {
+  if (!condition) [[unlikely]] {
+    throw std::invalid_argument(join(parts...));
+  }
+}
+
+}  // namespace mixscout

@@ -1,0 +1,42 @@
+#include "mixscout/statistics.hpp"
+
+#include "engine/require.hpp"
+
+namespace mixscout {
+
+// Chan's formula: the scatters add, plus the scatter of the two means.
+Moments& Moments::operator+=(const Moments& other) {
+  if (other.mass == 0) return *this;
+  if (mass == 0) return *this = other;
+  require(mean.size() == other.mean.size() && scatter.rows() == other.scatter.rows() &&
+              scatter.cols() == other.scatter.cols(),
+          "the moments differ in shape");
+  const Vector gap = other.mean - mean;
+  const double share = other.mass / (mass + other.mass);
+  if (scatter.cols() == 1) {
+    scatter += other.scatter + (mass * share) * gap.cwiseAbs2();
+  } else if (scatter.size() > 0) {
+    scatter += other.scatter + (mass * share) * gap.lazyProduct(gap.transpose());
+  }
+  mean += share * gap;
+  mass += other.mass;
+  labelled_mass += other.labelled_mass;
+  return *this;
+}
+
+Statistics& Statistics::operator+=(const Statistics& other) {
+  if (components.empty()) {
+    components = other.components;
+  } else {
+    require(other.components.empty() || other.components.size() == components.size(),
+            "the statistics differ in their number of components");
+    for (std::size_t j = 0; j < other.components.size(); ++j) components[j] += other.components[j];
+  }
+  background_mass += other.background_mass;
+  log_likelihood += other.log_likelihood;
+  uncertainty += other.uncertainty;
+  least_likely += other.least_likely;
+  return *this;
+}
+
+}  // namespace mixscout

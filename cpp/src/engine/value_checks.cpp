@@ -1,0 +1,123 @@
+#include "engine/value_checks.hpp"
+
+#include <cmath>
+
+#include "engine/require.hpp"
+#include "mixscout/limits.hpp"
+
+namespace mixscout {
+namespace {
+
+/// What is wrong with a value that is not NaN; empty if nothing is.
+std::string fault_in(double value, Family family) {
+  if (std::isinf(value)) return "infinity";
+  if (family == Family::poisson) {
+    if (value < 0) return join("a negative count (", value, ")");
+    if (value != std::floor(value)) return join("a fractional count (", value, ")");
+  }
+  if (family == Family::exponential && value < 0) return join("a negative time (", value, ")");
+  const double limit = domain_of(family).max_magnitude;
+  if (std::abs(value) > limit)
+    return join("a value too large (", value, "; the limit is ", limit, ")");
+  return {};
+}
+
+template <class T>
+const T* pointer_or_null(std::span<const T> array) {
+  return array.empty() ? nullptr : array.data();
+}
+
+}  // namespace
+
+void check_limits(Index n_components, Index n_columns) {
+  require(n_columns <= kMaxColumns, "X has ", n_columns, " columns; the limit is ", kMaxColumns);
+  require(n_components <= kMaxComponents, n_components, " components were asked for; the limit is ",
+          kMaxComponents);
+  require(n_components * n_columns * n_columns <= kMaxCovarianceCells, n_components,
+          " components of ", n_columns, " columns are past the limit of ", kMaxCovarianceCells,
+          " on components * columns^2");
+}
+
+kernels::Domain domain_of(Family family) {
+  return {.max_magnitude = family == Family::poisson ? kMaxCount : kMaxMagnitude,
+          .non_negative = family != Family::gaussian,
+          .whole = family == Family::poisson};
+}
+
+kernels::Rows rows_of(const Samples& samples) {
+  return {.values = samples.values,
+          .is_float32 = samples.is_float32,
+          .rows = samples.rows,
+          .columns = samples.columns,
+          .row_stride = samples.row_stride,
+          .column_stride = samples.column_stride,
+          .first_row = samples.first_row,
+          .weights = pointer_or_null(samples.weights),
+          .labels = pointer_or_null(samples.labels),
+          .start_labels = pointer_or_null(samples.start_labels),
+          .start_responsibilities = pointer_or_null(samples.start_responsibilities)};
+}
+
+void check_shape(const Samples& samples) {
+  require(samples.columns > 0, "X has no columns");
+  require(samples.rows == 0 || (samples.rows > 0 && samples.values != nullptr), "X has no values");
+  check_limits(1, samples.columns);
+  const auto check_length = [&](auto array, const char* name) {
+    require(array.empty() || std::ssize(array) == samples.rows, "there are ", array.size(), " ",
+            name, " for ", samples.rows, " rows");
+  };
+  check_length(samples.weights, "weights");
+  check_length(samples.labels, "labels");
+  check_length(samples.start_labels, "starting labels");
+}
+
+bool check_values(const Samples& samples, Index begin, Index end, Family family,
+                  bool allow_missing) {
+  const kernels::Domain domain = domain_of(family);
+  const double least = domain.non_negative ? 0 : -domain.max_magnitude;
+  bool has_missing = false;
+  for (Index row = begin; row < end; ++row) {
+    for (Index column = 0; column < samples.columns; ++column) {
+      const double value = samples(row, column);
+      if (value >= least && value <= domain.max_magnitude &&
+          (!domain.whole || value == std::floor(value))) {
+        continue;
+      }
+      has_missing = true;
+      if (std::isnan(value) && allow_missing) continue;
+      const Index global_row = samples.first_row + row;
+      throw DataError(
+          join(value < 0 && domain.non_negative ? "Negative values in data: " : "", "X contains ",
+               std::isnan(value) ? "NaN, which this estimator does not accept,"
+                                 : fault_in(value, family),
+               " at row ", global_row, ", column ", column),
+          global_row, column);
+    }
+  }
+  return has_missing;
+}
+
+double check_weights_and_labels(const Samples& samples) {
+  double total = samples.weights.empty() ? static_cast<double>(samples.rows) : 0;
+  for (Index row = 0; row < std::ssize(samples.weights); ++row) {
+    const double weight = samples.weights[row];
+    if (!(weight >= 0 && weight <= kMaxWeight)) {
+      throw DataError(
+          join("sample_weight is ", weight < 0 ? "negative (" : "invalid (", weight, ") at row ",
+               samples.first_row + row, "; weights run from 0 to ", kMaxWeight),
+          samples.first_row + row, -1);
+    }
+    total += weight;
+  }
+  for (Index row = 0; row < std::ssize(samples.labels); ++row) {
+    const std::int64_t label = samples.labels[row];
+    if (label < kNoLabel || label >= kMaxComponents) {
+      throw DataError(join("the label at row ", samples.first_row + row, " is ", label,
+                           "; labels run from -1 to the limit of ", kMaxComponents - 1),
+                      samples.first_row + row, -1);
+    }
+  }
+  return total;
+}
+
+}  // namespace mixscout

@@ -1,0 +1,24 @@
+// What valid data is, and the errors that name the first invalid value.
+#pragma once
+
+#include "kernels/interface.hpp"
+#include "mixscout/mixture.hpp"
+#include "mixscout/samples.hpp"
+
+namespace mixscout {
+
+kernels::Domain domain_of(Family family);
+
+kernels::Rows rows_of(const Samples& samples);
+
+/// Checks the number of columns and the lengths of the per-row arrays.
+void check_shape(const Samples& samples);
+
+/// Throws DataError at the first invalid value of rows [begin, end). Returns whether any is NaN.
+bool check_values(const Samples& samples, Index begin, Index end, Family family,
+                  bool allow_missing);
+
+/// Throws DataError at the first invalid weight or label. Returns the total weight.
+double check_weights_and_labels(const Samples& samples);
+
+}  // namespace mixscout

@@ -1,0 +1,250 @@
+// The log density of every row of a tile under every component, for each DensityForm.
+#pragma once
+
+#include "kernels/missing.hpp"
+
+namespace mixscout::kernels::MIXSCOUT_ISA {
+
+/// The least log density. It is finite, so that a row far from everything still has a best class.
+template <class T>
+inline constexpr T kLeastLogDensity = std::is_same_v<T, double> ? T(-1e280) : T(-1e30);
+
+template <class T>
+class Densities {
+ public:
+  Densities(Arena& arena, const Plan<T>& plan)
+      : plan_(plan),
+        centred_(arena.take<T>(Size{plan.d} * kStripRows<T>)),
+        whitened_(arena.take<T>(Size{plan.d} * kStripRows<T>)) {}
+
+  /// Writes one tile column of `scores` per component.
+  void evaluate(const Rows& rows, const Tile<T>& tile, const MissingCells<T>& missing, T* scores) {
+    const int k = plan_.k;
+    const int n_strips = tile.padded_rows / kStripRows<T>;
+    // One component at a time keeps its matrix in cache, and lets it have its own fills.
+    const int together = plan_.form == DensityForm::full || missing.any() ? 1 : k;
+    Prefetcher next(rows, tile.begin + tile.rows, kTileRows<T>,
+                    n_strips * (together == 1 ? k : (k + kBlock - 1) / kBlock));
+    for (int first = 0; first < k; first += together) {
+      T* out = scores + (first * kPitch<T>);
+      missing.fill(first, tile.values, 1, kPitch<T>);
+      if (plan_.form == DensityForm::given) {
+        given(rows, tile, first, together, out);
+        continue;
+      }
+      for (int row = 0; row < tile.padded_rows; row += kStripRows<T>) {
+        strip(tile.values + row, first, together, out + row, next);
+      }
+      missing.correct(first, out);
+    }
+  }
+
+ private:
+  static constexpr int kBlock = 4;
+  static constexpr int kPacks = kStripPacks;
+  static constexpr Size kStrip = kStripRows<T>;
+  template <int N>
+  using Block = Pack<T>[N][kPacks];
+
+  MIXSCOUT_INLINE void strip(const T* x, int first, int count, T* out, Prefetcher& next) {
+    const auto each_block = [&](auto&& body) {
+      for_each_block<kBlock>(count, [&](int start, auto size) {
+        next.fetch_part();
+        body(first + start, size, out + (start * kPitch<T>));
+      });
+    };
+    switch (plan_.form) {
+      case DensityForm::full:
+        next.fetch_part();
+        full(x, first, out);
+        break;
+      case DensityForm::shared:
+        whiten(x, plan_.origin, plan_.factors, [&](int column, int v, Pack<T> z) {
+          store(whitened_ + (column * kStrip) + (v * kLanes<T>), z);
+        });
+        each_block([&](int j, auto size, T* to) {
+          distances<DensityForm::shared, size>(whitened_, kStrip, plan_.whitened_centres, j, to);
+        });
+        break;
+      case DensityForm::diagonal:
+        each_block([&](int j, auto size, T* to) {
+          distances<DensityForm::diagonal, size>(x, kPitch<T>, plan_.centres, j, to);
+        });
+        break;
+      case DensityForm::cityblock:
+        each_block([&](int j, auto size, T* to) {
+          distances<DensityForm::cityblock, size>(x, kPitch<T>, plan_.centres, j, to);
+        });
+        break;
+      default:
+        if (plan_.origin != nullptr) centre(x, plan_.origin);
+        each_block([&](int j, auto size, T* to) {
+          linear<size>(plan_.origin != nullptr ? centred_ : x,
+                       plan_.origin != nullptr ? kStrip : kPitch<T>, j, to);
+        });
+    }
+  }
+
+  MIXSCOUT_INLINE void emit(int component, T scale, const Pack<T> (&sums)[kPacks], T* out) const {
+    MIXSCOUT_UNROLL
+    for (int v = 0; v < kPacks; ++v) {
+      const Pack<T> score = pmadd(sums[v], broadcast(scale), broadcast(plan_.offsets[component]));
+      store(out + (v * kLanes<T>), at_least(score, broadcast(kLeastLogDensity<T>)));
+    }
+  }
+
+  /// Adds the first `depth` columns of N matrix rows, times the strip x, to z.
+  template <int N>
+  MIXSCOUT_INLINE void multiply_add(const T* matrix, const T* x, Size pitch, int depth,
+                                    Block<N>& z) const {
+    const Size d = plan_.d;
+    for (int column = 0; column < depth; ++column) {
+      Pack<T> values[kPacks];
+      MIXSCOUT_UNROLL
+      for (int v = 0; v < kPacks; ++v) values[v] = load(x + (column * pitch) + (v * kLanes<T>));
+      MIXSCOUT_UNROLL
+      for (int i = 0; i < N; ++i) {
+        const Pack<T> factor = broadcast(matrix[(i * d) + column]);
+        MIXSCOUT_UNROLL
+        for (int v = 0; v < kPacks; ++v) z[i][v] = pmadd(factor, values[v], z[i][v]);
+      }
+    }
+  }
+
+  /// Hands each vector of factor * (x - centre) to `use`, for a lower triangular factor.
+  template <class Use>
+  MIXSCOUT_INLINE void whiten(const T* x, const T* centre, const T* factor, Use&& use) const {
+    const Size d = plan_.d;
+    T* centred = centred_;
+    for_each_block<kBlock>(plan_.d, [&](int start, auto count) __attribute__((always_inline)) {
+      constexpr int size = decltype(count)::value;
+      const T* matrix = factor + (start * d);
+      Block<size> z = {};
+      MIXSCOUT_UNROLL
+      for (int b = 0; b < size; ++b) {
+        const int column = start + b;
+        Pack<T> values[kPacks];
+        MIXSCOUT_UNROLL
+        for (int v = 0; v < kPacks; ++v) {
+          values[v] = load(x + (column * kPitch<T>)+(v * kLanes<T>)) - centre[column];
+          store(centred + (column * kStrip) + (v * kLanes<T>), values[v]);
+        }
+        MIXSCOUT_UNROLL
+        for (int i = b; i < size; ++i) {
+          const Pack<T> entry = broadcast(matrix[(i * d) + column]);
+          MIXSCOUT_UNROLL
+          for (int v = 0; v < kPacks; ++v) z[i][v] = pmadd(entry, values[v], z[i][v]);
+        }
+      }
+      multiply_add<size>(matrix, centred, kStrip, start, z);
+      MIXSCOUT_UNROLL
+      for (int i = 0; i < size; ++i) {
+        MIXSCOUT_UNROLL
+        for (int v = 0; v < kPacks; ++v) use(start + i, v, z[i][v]);
+      }
+    });
+  }
+
+  MIXSCOUT_INLINE void full(const T* x, int component, T* out) const {
+    const Size d = plan_.d;
+    Pack<T> squares[kPacks] = {};
+    whiten(x, plan_.centres + (component * d), plan_.factors + (component * d * d),
+           [&](int /*column*/, int v, Pack<T> z) { squares[v] = pmadd(z, z, squares[v]); });
+    emit(component, T(-0.5), squares, out);
+  }
+
+  /// The forms that sum one term per column, for N components at once.
+  template <DensityForm Form, int N>
+  void distances(const T* x, Size pitch, const T* centres, int first, T* out) const {
+    const Size d = plan_.d;
+    Block<N> sums = {};
+    for (Size column = 0; column < d; ++column) {
+      MIXSCOUT_UNROLL
+      for (int i = 0; i < N; ++i) {
+        const Size at = ((first + i) * d) + column;
+        MIXSCOUT_UNROLL
+        for (int v = 0; v < kPacks; ++v) {
+          Pack<T> gap = load(x + (column * pitch) + (v * kLanes<T>)) - centres[at];
+          if constexpr (Form == DensityForm::cityblock) {
+            sums[i][v] = pmadd(pabs(gap), broadcast(plan_.factors[at]), sums[i][v]);
+          } else {
+            if constexpr (Form == DensityForm::diagonal) gap *= plan_.factors[at];
+            sums[i][v] = pmadd(gap, gap, sums[i][v]);
+          }
+        }
+      }
+    }
+    MIXSCOUT_UNROLL
+    for (int i = 0; i < N; ++i) {
+      T scale = Form == DensityForm::cityblock ? T(-1) : T(-0.5);
+      if constexpr (Form == DensityForm::shared) scale *= plan_.scales[first + i];
+      emit(first + i, scale, sums[i], out + (i * kPitch<T>));
+    }
+  }
+
+  void centre(const T* x, const T* origin) const {
+    for (int column = 0; column < plan_.d; ++column) {
+      const T shift = origin[column];
+      MIXSCOUT_UNROLL
+      for (int row = 0; row < kStrip; row += kLanes<T>) {
+        store(centred_ + (column * kStrip) + row, load(x + (column * kPitch<T>)+row) - shift);
+      }
+    }
+  }
+
+  template <int N>
+  void linear(const T* x, Size pitch, int first, T* out) const {
+    Block<N> sums = {};
+    multiply_add<N>(plan_.factors + (Size{first} * plan_.d), x, pitch, plan_.d, sums);
+    MIXSCOUT_UNROLL
+    for (int i = 0; i < N; ++i) emit(first + i, T(1), sums[i], out + (i * kPitch<T>));
+  }
+
+  void given(const Rows& rows, const Tile<T>& tile, int first, int count, T* out) const {
+    for (int j = first; j < first + count; ++j, out += kPitch<T>) {
+      for (int row = 0; row < tile.padded_rows; ++row) {
+        const Size at = tile.begin + (row < tile.rows ? row : 0);
+        out[row] = 1;
+        if (rows.start_responsibilities != nullptr) {
+          out[row] = T(rows.start_responsibilities[(at * plan_.k) + j]);
+        } else if (rows.start_labels != nullptr) {
+          out[row] = rows.start_labels[at] < 0 || rows.start_labels[at] == j ? 1 : 0;
+        }
+      }
+      for (int row = 0; row < tile.padded_rows; row += kLanes<T>) {
+        store(out + row, at_least(plog(load(out + row)), broadcast(kLeastLogDensity<T>)));
+      }
+    }
+  }
+
+  const Plan<T>& plan_;
+  T* centred_;
+  T* whitened_;
+};
+
+/// The sum of log x! over each row of a tile of counts.
+template <class T>
+void sum_log_factorials(const Plan<T>& plan, const Tile<T>& tile, T* sums) {
+  for (int row = 0; row < tile.padded_rows; row += kLanes<T>) {
+    Pack<T> sum = {};
+    for (int column = 0; column < tile.d; ++column) {
+      const Pack<T> x = load(tile.column(column) + row);
+      const Pack<T> small = at_most(x, broadcast(T(kTabulatedFactorials - 1)));
+      using Indices = typename VectorOf<int, kLanes<T>>::Type;
+      const Indices index = __builtin_convertvector(small, Indices);
+      Pack<T> value = {};
+      MIXSCOUT_UNROLL
+      for (int lane = 0; lane < kLanes<T>; ++lane) value[lane] = plan.log_factorials[index[lane]];
+      if (differing_lanes<T>(x, small) != 0) {
+        // Stirling's series; the next term is below 1e-11 here.
+        const Pack<T> series =
+            ((x + T(0.5)) * plog(x)) - x + T(0.9189385332046727) + (T(1. / 12) / x);
+        value = x > small ? series : value;
+      }
+      sum += value;
+    }
+    store(sums + row, sum);
+  }
+}
+
+}  // namespace mixscout::kernels::MIXSCOUT_ISA

@@ -1,0 +1,141 @@
+// The boundary between the ordinary code and the kernels, which are compiled once per instruction
+// set. Only plain data crosses it: an inline function shared by both sides could be linked in its
+// AVX-512 form and crash an older CPU.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "mixscout/pass_kinds.hpp"
+
+namespace mixscout::kernels {
+
+using Size = std::ptrdiff_t;
+
+/// The most lanes in any vector. Parameter arrays are padded by this much, for whole-vector reads.
+inline constexpr int kMaxLanes = 16;
+inline constexpr int kTabulatedFactorials = 1024;
+
+/// Samples, as plain data. Absent arrays are null.
+struct Rows {
+  const void* values;
+  bool is_float32;
+  Size rows, columns, row_stride, column_stride, first_row;
+  const double* weights;
+  const std::int64_t* labels;
+  const std::int64_t* start_labels;
+  const double* start_responsibilities;
+};
+
+/// The values that a pass accepts.
+struct Domain {
+  double max_magnitude;
+  bool non_negative;
+  bool whole;
+};
+
+/// What missing cells need, with the components along the last axis so that they fill the lanes.
+template <class T>
+struct MissingTables {
+  int stride;           ///< k, rounded up to kMaxLanes.
+  const T* means;       ///< d x stride. Null if the plan does not handle missing cells.
+  const T* variances;   ///< d x stride: of a cell, given all the others.
+  const T* offsets;     ///< d x stride: minus the log density of a cell at its conditional mean.
+  const T* precisions;  ///< d x d x stride; null for independent columns.
+};
+
+/// A Density and a PassRequest, in the arithmetic type T.
+template <class T>
+struct Plan {
+  DensityForm form;
+  Assignment assignment;
+  MomentOrder order;
+  Background background;
+  Domain domain;
+  int k, d;
+  const int* slots;  ///< For each column of the data, its place among the d that are read, or -1.
+  const T* offsets;
+  const T* centres;
+  const T* factors;
+  const T* scales;
+  const T* origin;
+  const T* whitened_centres;  ///< For the shared form.
+  const T* log_factorials;    ///< Null unless the family is Poisson.
+  const std::int64_t* classes;
+  T background_log_density;
+  const T* log_widths;
+  MissingTables<T> missing;
+  const std::uint8_t* removed;  ///< k + 1 flags, or null.
+  std::uint64_t draw_key;
+  T negligible;
+  double weight_scale;
+};
+
+/// Per-row results, indexed by the row within Rows. Null ones are not computed.
+struct Outputs {
+  std::int64_t* labels = nullptr;
+  double* probabilities = nullptr;
+  double* log_densities = nullptr;
+  double* distances = nullptr;  ///< k per row: the square root of the cost, or the city-block cost.
+  double* imputed = nullptr;    ///< d per row.
+  bool* outliers = nullptr;
+  /// The greatest weighted density, comparable between rows that lack different columns.
+  /// Indexed from the first row of the block.
+  double* typicality = nullptr;
+  const std::int64_t* groups = nullptr;
+  const bool* strays = nullptr;
+  int n_groups = 0;
+};
+
+/// The raw sums of a pass are these totals, and then a record for each component.
+enum Total : std::uint8_t { kLogLikelihood, kUncertainty, kBackgroundMass, kTotals };
+/// A record is these, then d first moments, then the diagonal or the packed lower triangle of the
+/// second moments, all about the component's centre.
+enum Field : std::uint8_t { kMass, kLabelledMass, kFirstMoments };
+
+static constexpr Size record_size(MomentOrder order, Size d) {
+  switch (order) {
+    case MomentOrder::none:
+      return kFirstMoments;
+    case MomentOrder::means:
+      return kFirstMoments + d;
+    case MomentOrder::diagonal:
+      return kFirstMoments + (2 * d);
+    case MomentOrder::full:
+      break;
+  }
+  return kFirstMoments + d + (d * (d + 1) / 2);
+}
+
+template <class T>
+struct PassFunctions {
+  Size (*workspace_bytes)(const Plan<T>&);
+  /// Adds rows [begin, end) to `sums`. Returns false, leaving the results incomplete, at a value
+  /// that the plan does not accept.
+  bool (*run)(const Plan<T>&, const Rows&, Size begin, Size end, const Outputs&, double* sums,
+              std::byte* workspace);
+};
+
+/// Each array has one entry per column, and is updated in place.
+struct Ranges {
+  double* minimum;
+  double* maximum;
+  bool* has_missing;
+};
+
+struct Table {
+  const char* name;
+  PassFunctions<double> float64;
+  PassFunctions<float> float32;
+  Size (*ranges_workspace_bytes)(Size columns);
+  /// Widens the ranges by the rows of positive weight. Returns false at a value outside the domain.
+  bool (*widen_ranges)(const Rows&, Size begin, Size end, const Domain&, const Ranges&,
+                       std::byte* workspace);
+  /// Writes the uniform draws of `count` consecutive rows.
+  void (*uniforms)(std::uint64_t key, Size first_row, Size count, double* out);
+};
+
+/// The table for this CPU, or the one that MIXSCOUT_ISA names.
+const Table& active();
+
+}  // namespace mixscout::kernels

@@ -1,0 +1,117 @@
+// Sums each component's moments over the tiles of a block, by whichever way is cheaper.
+#pragma once
+
+#include "kernels/assignment.hpp"
+#include "kernels/dense_moments.hpp"
+#include "kernels/sparse_moments.hpp"
+
+namespace mixscout::kernels::MIXSCOUT_ISA {
+
+template <class T>
+class MomentSums {
+ public:
+  MomentSums(Arena& arena, const Plan<T>& plan)
+      : plan_(plan),
+        dense_(arena, plan),
+        sparse_(arena, plan),
+        record_(record_size(plan.order, plan.d)),
+        width_(round_up(plan.d, kLanes<T>)),
+        lanes_(round_up(plan.k, kLanes<T>)),
+        n_conditional_(plan.missing.means != nullptr && plan.order > MomentOrder::means
+                           ? record_ - kFirstMoments - plan.d
+                           : 0),
+        ways_used_(arena.take<std::uint8_t>(plan.k)),
+        by_row_(arena.take<T>(kTileRows<T> * width_)),
+        shares_by_row_(arena.take<T>(n_conditional_ > 0 ? kTileRows<T> * lanes_ : 0)),
+        conditional_(arena.take<T>(n_conditional_ * lanes_)) {}
+
+  void reset() {
+    __builtin_memset(ways_used_, 0, plan_.k);
+    __builtin_memset(conditional_, 0, n_conditional_ * lanes_ * sizeof(T));
+  }
+
+  /// `labels` is null for unlabelled data.
+  void add(const Rows& rows, const Tile<T>& tile, MissingCells<T>& missing, const T* labels,
+           const T* shares, double* sums) {
+    const T* by_row = nullptr;
+    Size stride = 0;
+    for (int j = 0; j < plan_.k; ++j) {
+      const T* own = shares + (j * kPitch<T>);
+      const RowSet<T> members(tile.padded_rows, [&](int row) {
+        return differing_lanes<T>(load(own + row), Pack<T>{});
+      });
+      const int count = members.size();
+      if (count == 0) continue;
+      add_mass(tile, labels, own, sums + kTotals + (j * record_));
+      if (dense_.is_available() && dense_.cost(tile.padded_rows) < sparse_.cost(count)) {
+        if (first_use(j, kDense)) dense_.reset(j);
+        missing.fill(j, tile.values, 1, kPitch<T>);
+        dense_.add(tile, j, own);
+      } else {
+        if (first_use(j, kSparse)) sparse_.reset(j);
+        if (by_row == nullptr) by_row = row_major(rows, tile, missing.any(), stride);
+        missing.fill(j, by_row_, width_, 1);
+        sparse_.add(by_row, stride, members, j, own);
+      }
+    }
+    if (missing.any() && n_conditional_ > 0) {
+      to_row_major(shares, plan_.k, tile.padded_rows, shares_by_row_);
+      missing.add_covariances(shares_by_row_, plan_.order == MomentOrder::diagonal, conditional_);
+    }
+  }
+
+  void flush(double* sums) const {
+    for (int j = 0; j < plan_.k; ++j) {
+      double* moments = sums + kTotals + (j * record_) + kFirstMoments;
+      if ((ways_used_[j] & kDense) != 0) dense_.flush(j, moments);
+      if ((ways_used_[j] & kSparse) != 0) sparse_.flush(j, moments);
+      for (Size term = 0; term < n_conditional_; ++term) {
+        moments[plan_.d + term] += conditional_[(term * lanes_) + j];
+      }
+    }
+  }
+
+  static void add_mass(const Tile<T>& tile, const T* labels, const T* shares, double* record) {
+    Pack<T> mass = {};
+    Pack<T> labelled = {};
+    for (int row = 0; row < tile.padded_rows; row += kLanes<T>) {
+      mass += load(shares + row);
+      if (labels != nullptr)
+        labelled += load(labels + row) >= T(0) ? load(shares + row) : Pack<T>{};
+    }
+    record[kMass] += predux(mass);
+    if (labels != nullptr) record[kLabelledMass] += predux(labelled);
+  }
+
+ private:
+  static constexpr std::uint8_t kDense = 1, kSparse = 2;
+
+  bool first_use(int component, std::uint8_t way) {
+    const bool first = (ways_used_[component] & way) == 0;
+    ways_used_[component] |= way;
+    return first;
+  }
+
+  /// The tile's rows: in the caller's own array if that will do, otherwise transposed back.
+  const T* row_major(const Rows& rows, const Tile<T>& tile, bool has_missing, Size& stride) const {
+    if (!has_missing && plan_.slots == nullptr && rows.is_float32 == std::is_same_v<T, float> &&
+        can_overread<T>(rows, tile.begin + tile.rows)) {
+      stride = rows.row_stride;
+      return static_cast<const T*>(rows.values) + (tile.begin * stride);
+    }
+    to_row_major(tile.values, plan_.d, tile.padded_rows, by_row_);
+    stride = width_;
+    return by_row_;
+  }
+
+  const Plan<T>& plan_;
+  DenseMoments<T> dense_;
+  SparseMoments<T> sparse_;
+  Size record_, width_, lanes_, n_conditional_;
+  std::uint8_t* ways_used_;
+  T* by_row_;
+  T* shares_by_row_;
+  T* conditional_;
+};
+
+}  // namespace mixscout::kernels::MIXSCOUT_ISA

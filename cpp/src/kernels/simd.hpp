@@ -1,0 +1,195 @@
+// The vector type and its operations: Eigen's packets, and the few things that they lack.
+// Packets are compiler vector types, so arithmetic and comparisons are written with operators.
+#pragma once
+
+#include <Eigen/Core>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "kernels/interface.hpp"
+
+#define MIXSCOUT_INLINE [[gnu::always_inline]] inline
+// Register blocks live in small arrays, which stay in registers only if their loops are unrolled.
+#define MIXSCOUT_UNROLL _Pragma("GCC unroll 16")
+
+namespace mixscout::kernels::MIXSCOUT_ISA {
+
+template <class T>
+using Pack = typename Eigen::internal::packet_traits<T>::type;
+template <class T>
+inline constexpr int kLanes = Eigen::internal::packet_traits<T>::size;
+
+/// N values of any type as a vector, aligned as one value is.
+template <class T, int N>
+struct VectorOf {
+  // NOLINTNEXTLINE(modernize-use-using): GCC drops these attributes from an alias.
+  typedef T Type __attribute__((vector_size(N * sizeof(T)), aligned(sizeof(T))));
+};
+
+#if defined(__AVX512F__) || defined(__aarch64__)
+inline constexpr bool kManyRegisters = true;  // 32 rather than 16
+#else
+inline constexpr bool kManyRegisters = false;
+#endif
+
+using Eigen::internal::pabs;
+using Eigen::internal::plog;
+using Eigen::internal::pmadd;
+using Eigen::internal::predux;
+
+template <class T>
+MIXSCOUT_INLINE Pack<T> broadcast(T value) {
+  return Eigen::internal::pset1<Pack<T>>(value);
+}
+
+template <class T>
+MIXSCOUT_INLINE Pack<T> load(const T* from) {
+  return Eigen::internal::ploadu<Pack<T>>(from);
+}
+
+/// Loads as many values of type From as a Pack<T> has lanes.
+template <class T, class From>
+MIXSCOUT_INLINE Pack<T> load_as(const From* from) {
+  if constexpr (std::is_same_v<T, From>) {
+    return load(from);
+  } else {
+    typename VectorOf<From, kLanes<T>>::Type source;
+    __builtin_memcpy(&source, from, sizeof source);
+    return __builtin_convertvector(source, Pack<T>);
+  }
+}
+
+/// Unlike the store intrinsics this may alias T alone, so pointers and sizes stay in registers.
+template <class T>
+MIXSCOUT_INLINE void store(T* to, Pack<T> value) {
+  *reinterpret_cast<typename VectorOf<T, kLanes<T>>::Type*>(to) = value;
+}
+
+template <class T>
+MIXSCOUT_INLINE void add_to(T* to, Pack<T> value) {
+  store(to, load(to) + value);
+}
+
+/// The greater; `floor` where `value` is NaN.
+template <class V>
+MIXSCOUT_INLINE V at_least(V value, V floor) {
+  return value > floor ? value : floor;
+}
+
+/// The lesser; `ceiling` where `value` is NaN.
+template <class V>
+MIXSCOUT_INLINE V at_most(V value, V ceiling) {
+  return value < ceiling ? value : ceiling;
+}
+
+/// One bit for each lane in which a and b differ, or either is NaN.
+template <class T>
+MIXSCOUT_INLINE std::uint64_t differing_lanes(Pack<T> a, Pack<T> b) {
+#if defined(__AVX512F__)
+  if constexpr (std::is_same_v<T, double>) {
+    return _mm512_cmp_pd_mask(a, b, _CMP_NEQ_UQ);
+  } else {
+    return _mm512_cmp_ps_mask(a, b, _CMP_NEQ_UQ);
+  }
+#elif defined(__AVX__)
+  if constexpr (std::is_same_v<T, double>) {
+    return _mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_NEQ_UQ));
+  } else {
+    return _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_NEQ_UQ));
+  }
+#else
+  const auto differ = a != b;
+  std::uint64_t bits = 0;
+  for (int lane = 0; lane < kLanes<T>; ++lane) bits |= differ[lane] & (1 << lane);
+  return bits;
+#endif
+}
+
+/// Adding this to a value of less than half its size rounds the value to an integer.
+template <class T>
+inline constexpr T kRounder = std::is_same_v<T, double> ? T(0x1.8p52) : T(0x1.8p23);
+
+/// exp_of_negative gives exp(kLeastExponent) for anything less, which keeps clear of denormals.
+template <class T>
+inline constexpr T kLeastExponent = std::is_same_v<T, double> ? T(-690) : T(-69);
+
+/// exp(x) for x <= 0, exactly 1 at 0. It needs no overflow handling and no division, which makes it
+/// several times as quick as Eigen's. The relative error is about 1e-14 (3e-7 for float).
+template <class T>
+MIXSCOUT_INLINE Pack<T> exp_of_negative(Pack<T> x) {
+  constexpr bool kDouble = std::is_same_v<T, double>;
+  constexpr int kDegree = kDouble ? 11 : 6;
+  constexpr T kInverseFactorials[] = {
+      T(1),        T(1),         T(1. / 2),     T(1. / 6),      T(1. / 24),      T(1. / 120),
+      T(1. / 720), T(1. / 5040), T(1. / 40320), T(1. / 362880), T(1. / 3628800), T(1. / 39916800)};
+  using Word = std::conditional_t<kDouble, std::uint64_t, std::uint32_t>;
+  using Bits = typename VectorOf<Word, kLanes<T>>::Type;
+
+  x = at_least(x, broadcast(kLeastExponent<T>));
+  const Pack<T> shifted = pmadd(x, broadcast(T(1.4426950408889634)), broadcast(kRounder<T>));
+  const Pack<T> rest = pmadd(shifted - kRounder<T>, broadcast(T(-0.6931471805599453)), x);
+  Pack<T> series = broadcast(kInverseFactorials[kDegree]);
+  MIXSCOUT_UNROLL
+  for (int power = kDegree - 1; power >= 0; --power) {
+    series = pmadd(series, rest, broadcast(kInverseFactorials[power]));
+  }
+  // The low bits of `shifted` hold the power of two, which is added to the exponent field.
+  return reinterpret_cast<Pack<T>>(reinterpret_cast<Bits>(series) +
+                                   (reinterpret_cast<Bits>(shifted) << (kDouble ? 52 : 23)));
+}
+
+/// Runs of Step lanes taken in turn from a and b: the first of each pair of runs, or the second.
+template <class T, int Step, int Second, int... Lane>
+MIXSCOUT_INLINE Pack<T> alternate(Pack<T> a, Pack<T> b, std::integer_sequence<int, Lane...>) {
+#ifdef __clang__
+  return __builtin_shufflevector(
+      a, b, ((Lane & Step ? kLanes<T> + Lane - Step : Lane) + Second * Step)...);
+#else
+  return __builtin_shuffle(
+      a, b, decltype(a < b){((Lane & Step ? kLanes<T> + Lane - Step : Lane) + Second * Step)...});
+#endif
+}
+
+/// Transposes a square of vectors, in half the shuffles that Eigen's AVX-512 version takes.
+template <class T, int Step = 1>
+MIXSCOUT_INLINE void transpose(Pack<T> (&square)[kLanes<T>]) {
+  if constexpr (Step < kLanes<T>) {
+    constexpr auto kEachLane = std::make_integer_sequence<int, kLanes<T>>{};
+    MIXSCOUT_UNROLL
+    for (int i = 0; i < kLanes<T>; ++i) {
+      if ((i & Step) != 0) continue;
+      const Pack<T> first = square[i];
+      square[i] = alternate<T, Step, 0>(first, square[i + Step], kEachLane);
+      square[i + Step] = alternate<T, Step, 1>(first, square[i + Step], kEachLane);
+    }
+    transpose<T, 2 * Step>(square);
+  }
+}
+
+template <int N>
+using Count = std::integral_constant<int, N>;
+
+/// Calls body(Count<n>) for a run-time n in 1..Most.
+template <int Most, class Body>
+MIXSCOUT_INLINE void with_count(int n, Body&& body) {
+  if (n == Most) {
+    body(Count<Most>{});
+  } else if constexpr (Most > 1) {
+    with_count<Most - 1>(n, body);
+  }
+}
+
+/// Calls body(start, Count<size>) for blocks of Block that cover [0, n). A short block comes first.
+template <int Block, class Body>
+MIXSCOUT_INLINE void for_each_block(int n, Body&& body) {
+  const int odd = n % Block;
+  if constexpr (Block > 1) {
+    if (odd != 0) with_count<Block - 1>(odd, [&](auto size) { body(0, size); });
+  }
+  for (int start = odd; start < n; start += Block) body(start, Count<Block>{});
+}
+
+constexpr Size round_up(Size n, Size multiple) { return (n + multiple - 1) / multiple * multiple; }
+
+}  // namespace mixscout::kernels::MIXSCOUT_ISA

@@ -1,0 +1,22 @@
+// A mixture as the kernels evaluate it, and its restriction to some columns.
+#pragma once
+
+#include "engine/indexing.hpp"
+#include "mixscout/pass.hpp"
+
+namespace mixscout {
+
+/// The weighted components, with the noise or the outlier rule as the background. For `rounding`
+/// see FamilyRules::density. It does not allow float32.
+Density density_of(const Mixture& mixture, const Vector& rounding = {});
+
+/// The mixture's parameters for these columns alone, with no outlier rule.
+Mixture restricted(const Mixture& mixture, const std::vector<Index>& columns);
+
+/// The weighted mean of the components' covariances, as a spread.
+Matrix pooled_covariance(const Mixture& mixture);
+
+/// These components, in this order. The weights are not normalised.
+Mixture with_components(const Mixture& mixture, const std::vector<Index>& components);
+
+}  // namespace mixscout

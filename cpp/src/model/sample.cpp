@@ -1,0 +1,49 @@
+#include <algorithm>
+#include <numeric>
+
+#include "engine/large_array.hpp"
+#include "engine/require.hpp"
+#include "engine/runtime.hpp"
+#include "model/family.hpp"
+#include "model/spread.hpp"
+
+namespace mixscout {
+
+Draws sample(const Mixture& mixture, Index n_rows, std::uint64_t seed, const Control& control) {
+  constexpr Index kMostCells = Index{1} << 36;
+  constexpr Index kBlock = 2048;
+  mixture.validate();
+  const Index k = mixture.n_components();
+  const Index d = mixture.n_columns();
+  require(n_rows >= 1 && n_rows <= kMostCells / d, "n_samples must be from 1 to ", kMostCells / d,
+          ", not ", n_rows);
+  const FamilyRules& rules = rules_of(mixture.family);
+  std::vector<Matrix> factors;
+  for (Index j = 0; j < k; ++j) factors.push_back(cholesky(rules.covariance(mixture, j)));
+  std::vector<double> cumulative(k);
+  std::partial_sum(mixture.weights.begin(), mixture.weights.end(), cumulative.begin());
+  const double total = cumulative.back() + (mixture.noise ? mixture.noise->weight : 0);
+
+  Draws draws{large_array<Matrix>(n_rows, d), large_array<Labels>(n_rows, 1)};
+  Runtime runtime(control);
+  runtime.parallel_for((n_rows + kBlock - 1) / kBlock, [&](Index block) {
+    Random random(derive(seed, block));
+    for (Index row = block * kBlock; row < std::min(n_rows, (block + 1) * kBlock); ++row) {
+      const double place = random.uniform() * total;
+      const Index j = std::ranges::count_if(cumulative, [&](double sum) { return sum <= place; });
+      if (j == k && mixture.noise) {
+        draws.labels[row] = kNoLabel;
+        for (Index a = 0; a < d; ++a) {
+          draws.values(row, a) =
+              std::lerp(mixture.noise->lower[a], mixture.noise->upper[a], random.uniform());
+        }
+      } else {
+        const Index component = draws.labels[row] = std::min(j, k - 1);
+        rules.draw(&mixture.means(component, 0), factors[component], random, &draws.values(row, 0));
+      }
+    }
+  });
+  return draws;
+}
+
+}  // namespace mixscout

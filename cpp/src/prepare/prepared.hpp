@@ -1,0 +1,30 @@
+// What every fit does first: check the data, draw a working sample, and profile its columns.
+#pragma once
+
+#include "engine/runtime.hpp"
+#include "mixscout/data.hpp"
+#include "prepare/profile.hpp"
+
+namespace mixscout {
+
+struct Preparation {
+  SurveyRequest survey;
+  /// The size of the working sample. Data of up to twice as many different rows is taken whole, if
+  /// the survey sampled it all.
+  Index table_rows = 4096;
+  bool drop_redundant = true;
+  bool with_labels = false;
+};
+
+struct Prepared {
+  Survey survey;
+  Profile profile;
+  Table table;  ///< Of the informative columns.
+
+  /// A table of all the rows that the survey sampled.
+  [[nodiscard]] Table largest_table() const;
+};
+
+Prepared prepare(const Data& data, const Preparation& preparation, Runtime& runtime);
+
+}  // namespace mixscout

@@ -1,0 +1,40 @@
+// What the columns are like: which of them inform, their robust scale, and their resolution.
+#pragma once
+
+#include <vector>
+
+#include "prepare/table.hpp"
+
+namespace mixscout {
+
+struct Profile {
+  Index n_data_columns = 0;
+  std::vector<Index> columns;  ///< The informative columns, ascending. Never empty.
+  /// Every column of the data is intercepts + slopes * (the informative columns).
+  Matrix slopes;
+  Vector intercepts;
+  bool has_missing = false;
+
+  // One entry for each informative column.
+  Vector centre,
+      scale;        ///< The mean and deviation with the extremes pulled in. Scales are positive.
+  Vector steps;     ///< The spacing of tied values; 0 for a continuous column.
+  Vector rounding;  ///< The variance of rounding errors. Positive, but tiny if continuous.
+  Vector least_positive;  ///< The least value above 0; 0 if there is none.
+  Vector minimum, maximum;
+
+  [[nodiscard]] Index d() const { return std::ssize(columns); }
+  /// The value for Density::columns and Mixture::informative_columns.
+  [[nodiscard]] std::vector<Index> columns_if_some() const {
+    return d() < n_data_columns ? columns : std::vector<Index>{};
+  }
+};
+
+/// `table` has every column. With `drop_redundant`, constant columns and those that follow from
+/// others are not informative.
+Profile profile_of(const Survey& survey, const Table& table, bool drop_redundant);
+
+/// Keeps the informative columns of a table that has them all.
+Table informative_part(Table table, const Profile& profile);
+
+}  // namespace mixscout
