@@ -1,6 +1,7 @@
 // Fitting a mixture: options in, a summary out.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -29,6 +30,11 @@ struct Start {
   Vector weights;
   Matrix means;
   std::vector<Matrix> precisions;  ///< k matrices, each d x d or a diagonal as d x 1.
+
+  /// 0 if all are empty.
+  [[nodiscard]] Index n_components() const {
+    return std::max<Index>({weights.size(), means.rows(), std::ssize(precisions)});
+  }
 };
 
 struct MixtureOptions {

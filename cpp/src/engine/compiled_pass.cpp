@@ -147,10 +147,7 @@ Statistics CompiledPass::run(const Samples& samples, Runtime& runtime,
   require(samples.columns == n_data_columns_, "X has ", samples.columns,
           " columns, but the model has ", n_data_columns_);
   const Density& density = request_.density;
-  require(density.form != DensityForm::given || samples.start_responsibilities.empty() ||
-              std::ssize(samples.start_responsibilities) == samples.rows * density.centres.rows(),
-          "the starting responsibilities must have one row for each row of X and one column for "
-          "each component");
+  if (density.form == DensityForm::given) check_start(samples, density.centres.rows());
   const Assignment chosen = assignment.value_or(request_.assignment);
   bool in_float32 =
       samples.is_float32 && density.allows_float32 && samples.rows >= kLeastFloat32Rows;

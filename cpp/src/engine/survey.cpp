@@ -62,24 +62,11 @@ void count_rows(const Samples& samples, Survey& survey) {
   }
 }
 
-void check_starting_rows(const Samples& samples) {
-  const Index k = std::ssize(samples.start_responsibilities) / std::max<Index>(samples.rows, 1);
-  for (Index row = 0; k > 0 && row < samples.rows; ++row) {
-    const Eigen::Map<const Vector> shares(samples.start_responsibilities.data() + (row * k), k);
-    if (!shares.allFinite() || shares.minCoeff() < 0 || shares.maxCoeff() == 0) {
-      throw DataError(join("init_params: the starting responsibilities of row ",
-                           samples.first_row + row, " must be finite, not negative and not all 0"),
-                      samples.first_row + row, -1);
-    }
-  }
-}
-
 }  // namespace
 
 Survey run_survey(const Samples& samples, const SurveyRequest& request, Runtime& runtime) {
   check_shape(samples);
   require(request.n_sampled >= 0 && request.n_distinct >= 0, "a survey's sizes cannot be negative");
-  check_starting_rows(samples);
   Survey survey = blank_ranges(samples.columns);
   count_rows(samples, survey);
 

@@ -120,4 +120,25 @@ double check_weights_and_labels(const Samples& samples) {
   return total;
 }
 
+void check_start(const Samples& samples, Index k) {
+  const std::span<const double> shares = samples.start_responsibilities;
+  require(shares.empty() || std::ssize(shares) == samples.rows * k,
+          "init_params needs one responsibility for each row and each of the ", k, " components");
+  const auto refuse = [&](Index row, const std::string& fault) {
+    throw DataError(join("init_params at row ", samples.first_row + row, ": ", fault),
+                    samples.first_row + row, -1);
+  };
+  for (Index row = 0; row < std::ssize(shares) / k; ++row) {
+    const Eigen::Map<const Vector> own(&shares[row * k], k);
+    if (!own.allFinite() || own.minCoeff() < 0 || own.maxCoeff() == 0) {
+      refuse(row, "responsibilities must be finite, not negative and not all 0");
+    }
+  }
+  for (Index row = 0; row < std::ssize(samples.start_labels); ++row) {
+    const std::int64_t label = samples.start_labels[row];
+    if (label < kNoLabel || label >= k)
+      refuse(row, join("label ", label, " is not from -1 to ", k - 1));
+  }
+}
+
 }  // namespace mixscout

@@ -21,4 +21,7 @@ bool check_values(const Samples& samples, Index begin, Index end, Family family,
 /// Throws DataError at the first invalid weight or label. Returns the total weight.
 double check_weights_and_labels(const Samples& samples);
 
+/// Throws DataError at the first starting label or responsibility that does not suit k components.
+void check_start(const Samples& samples, Index k);
+
 }  // namespace mixscout

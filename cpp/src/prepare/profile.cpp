@@ -111,7 +111,7 @@ double rounding_of(const ColumnFacts& facts) {
   // The last digits of any value are rounding errors, and a constant still needs a variance.
   const double least = facts.variance + variance > 0
                            ? std::pow(4e-16 * facts.centre, 2) + (1e-28 * facts.variance)
-                           : std::pow(1e-6 * (facts.centre != 0 ? facts.centre : 1), 2);
+                           : constant_variance(facts.centre);
   return std::max({variance, least, 1e-260});
 }
 
@@ -150,6 +150,10 @@ Profile profile_of(const Survey& survey, const Table& table, bool drop_redundant
   profile.minimum = take(survey.minimum, profile.columns);
   profile.maximum = take(survey.maximum, profile.columns);
   return profile;
+}
+
+double constant_variance(double value) {
+  return std::max(std::pow(1e-6 * (value != 0 ? value : 1), 2), 1e-260);
 }
 
 Table informative_part(Table table, const Profile& profile) {

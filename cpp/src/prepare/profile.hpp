@@ -34,6 +34,9 @@ struct Profile {
 /// others are not informative.
 Profile profile_of(const Survey& survey, const Table& table, bool drop_redundant);
 
+/// The variance that stands for a constant column: negligible, but positive.
+double constant_variance(double value);
+
 /// Keeps the informative columns of a table that has them all.
 Table informative_part(Table table, const Profile& profile);
 

@@ -1,0 +1,155 @@
+#include "fit/setting.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/require.hpp"
+#include "mixscout/limits.hpp"
+#include "model/spread.hpp"
+
+namespace mixscout {
+namespace {
+
+/// Enough for a class of one row in a thousand to be seen by the search.
+constexpr Index kSampledRows = 50'000;
+constexpr Index kSampledCells = 4'000'000;
+
+std::vector<CovarianceModel> models_for(const MixtureOptions& options, const Prepared& prepared) {
+  if (options.family != Family::gaussian) return {CovarianceModel::parse("VVI")};
+  if (!options.covariance_models.empty()) return options.covariance_models;
+  if (!options.start.precisions.empty()) {
+    return {CovarianceModel::parse(is_diagonal(options.start.precisions[0]) ? "VVI" : "VVV")};
+  }
+  std::vector<CovarianceModel> models = CovarianceModel::unit_free();
+  const Index d = prepared.profile.d();
+  // One column leaves only the volume to choose, and correlations need more rows than columns.
+  std::erase_if(models, [&](CovarianceModel model) {
+    return (d == 1 && model.code() != "EEI" && model.code() != "VVI") ||
+           (!model.is_diagonal() && prepared.table.rows() <= d + 2);
+  });
+  return models;
+}
+
+Index count_classes(const Survey& survey) {
+  const Vector& weights = survey.class_weights;
+  require(weights.size() > 0 && weights.sum() > 0,
+          "y has no labelled row: label at least one, or cluster the rows with MixtureClustering");
+  for (Index c = 0; c < weights.size(); ++c) {
+    require(weights[c] > 0, "class ", c, " has no labelled row of positive weight");
+  }
+  return weights.size();
+}
+
+}  // namespace
+
+Regulariser regulariser_for(const MixtureOptions& options, const Profile& profile) {
+  switch (options.family) {
+    case Family::poisson:
+      return {.floor = Vector::Constant(profile.d(), 1e-10)};
+    case Family::exponential:
+      // A mean below the least positive time can only come from times rounded to 0.
+      return {.floor = (profile.least_positive.array() > 0)
+                           .select(0.25 * profile.least_positive.cwiseMax(1e-120), 1e-12)};
+    case Family::gaussian:
+      break;
+  }
+  if (!options.reg_covar) return {.floor = profile.rounding, .automatic = true};
+  // The second term is far below any digit that matters; it keeps a collapse finite.
+  return {.floor = *options.reg_covar + (1e-28 * profile.scale.array().square())};
+}
+
+Setting::Setting(const Data& data, MixtureOptions given, Runtime& runtime,
+                 std::optional<Proportions> proportions)
+    : options(std::move(given)) {
+  const Index d = data.columns();
+  check_options(options, d);
+  if (options.start.n_components() > 0) options.n_components = options.start.n_components();
+  const Index k = options.n_components.value_or(0);
+  const bool is_gaussian = options.family == Family::gaussian;
+
+  Preparation preparation;
+  const bool has_all_parameters =
+      options.start.means.size() > 0 && (!is_gaussian || !options.start.precisions.empty());
+  const bool needs_no_profile = !is_gaussian || options.reg_covar.value_or(0) > 0;
+  preparation.table_rows =
+      has_all_parameters && needs_no_profile ? 256 : std::max<Index>(4096, 40 * k);
+  preparation.survey = {
+      .family = options.family,
+      .n_sampled = std::max(2 * preparation.table_rows,
+                            follows_start() ? 0 : std::min(kSampledRows, kSampledCells / d)),
+      .n_distinct = k,
+      .seed = derive(~options.seed, 0)};
+  // With a number for reg_covar a redundant column is part of the model, as in scikit-learn.
+  preparation.drop_redundant = !needs_no_profile;
+  preparation.with_labels = proportions.has_value();
+  prepared = prepare(data, preparation, runtime);
+  const Survey& survey = prepared.survey;
+
+  models = models_for(options, prepared);
+  regulariser = regulariser_for(options, profile());
+  sets_aside = !options.reg_covar && !options.noise && !follows_start();
+  if (proportions) {
+    n_classes = count_classes(survey);
+    const double labelled = survey.class_weights.sum();
+    proportions_from_unlabelled = *proportions == Proportions::automatic
+                                      ? labelled < 0.5 * survey.weight
+                                      : *proportions == Proportions::unlabelled;
+    require(!proportions_from_unlabelled || labelled < survey.weight * (1 - 1e-12),
+            "proportions='unlabelled' needs unlabelled rows");
+  }
+  least_k = std::max<Index>({k, n_classes, 1});
+  check_limits(least_k, d);
+  require(k == 0 || k >= n_classes, "n_components (", k, ") is less than the ", n_classes,
+          " labelled classes");
+  require(k == 0 || options.criterion == Criterion::none ||
+              static_cast<double>(k) * options.min_component_size.value_or(0) <=
+                  survey.weight * weight_scale_of(survey),
+          "the rows cannot fill ", k, " components of min_component_size ",
+          options.min_component_size.value_or(0));
+  most_k = k > 0
+               ? k
+               : std::max(least_k,
+                          std::min({options.max_components.value_or(kMaxComponents), kMaxComponents,
+                                    kMaxCovarianceCells / (d * d), prepared.table.rows()}));
+}
+
+bool Setting::follows_start() const {
+  return options.criterion == Criterion::none || options.start.n_components() > 0 ||
+         (options.n_components && options.seeding != Seeding::automatic);
+}
+
+double Setting::collapse_size(CovarianceModel model) const {
+  if (options.family != Family::gaussian || model.is_shared()) return 1;
+  const bool has_own_matrix = !model.is_diagonal() && !model.is_proportional();
+  return has_own_matrix && !regulariser.automatic ? static_cast<double>(profile().d()) + 1 : 2;
+}
+
+double Setting::min_size(CovarianceModel model, double n_rows) const {
+  if (options.min_component_size) {
+    // The option counts rows of the whole data.
+    const Survey& survey = prepared.survey;
+    return std::max(1.0, *options.min_component_size * std::min(1.0, n_rows / survey.weight));
+  }
+  if (options.criterion == Criterion::none) {
+    return (static_cast<double>(profile().d()) + 1) * std::pow(n_rows, 0.25);
+  }
+  // Plain maximum likelihood with k given takes any component that can be estimated.
+  if (options.reg_covar && options.n_components) return collapse_size(model);
+  const double few = std::min(5.0, n_rows / (4 * static_cast<double>(std::max<Index>(least_k, 2))));
+  return std::max(collapse_size(model), few);
+}
+
+Mixture Setting::blank(CovarianceModel model) const {
+  Mixture mixture;
+  mixture.family = options.family;
+  mixture.model = model;
+  mixture.equal_weights = options.equal_weights;
+  if (options.noise) {
+    const Profile& columns = profile();
+    const Vector margin = (columns.scale - (columns.maximum - columns.minimum)).cwiseMax(0);
+    mixture.noise = Noise{0, columns.minimum - margin, columns.maximum + margin};
+  }
+  return mixture;
+}
+
+}  // namespace mixscout
