@@ -1,10 +1,12 @@
 """Between the oracles' models and estimators with scikit-learn's interface."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 import mixscout as ms
+from bench.arrays import Floats, Labels
 from bench.oracles.model import GAUSSIAN_KINDS, Model
 
 
@@ -54,3 +56,22 @@ def as_model(mixture: Any, kind: str = "full") -> Model:
     if kind in ("diag", "spherical"):
         covariances = covariances.reshape(k, 1, -1) * np.eye(d)
     return Model(kind, weights, means, np.broadcast_to(covariances, (k, d, d)))
+
+
+def converged_em(start: Floats | Labels, code: str, reg_covar: float | str = 0) -> Any:
+    """An unfitted Gaussian mixture that runs EM to its end from labels or responsibilities."""
+    k = start.shape[1] if start.ndim == 2 else int(start.max()) + 1
+    return ms.GaussianMixture(
+        k,
+        covariance_type=code,
+        algorithm="em",
+        init_params=start,
+        reg_covar=reg_covar,
+        tol=1e-11,
+        max_iter=20_000,
+    )
+
+
+def n_parameters(mixture: Any, X: Floats) -> int:
+    """The number of free parameters that a fitted mixture's BIC charges for."""
+    return round(float(mixture.bic(X) + 2 * len(X) * mixture.score(X)) / math.log(len(X)))

@@ -1,6 +1,6 @@
 """Seeded synthetic data, for the benchmarks and the tests."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +10,16 @@ from bench.oracles.model import Model, draw_rows
 
 OVERLAPPING = 2.0
 SEPARATED = 10.0
+NON_NORMAL_SHAPES = ("skewed", "heavy-tailed", "curved", "flat")
+
+# Changes to a table that must not change its partition.
+COLUMN_CHANGES: dict[str, Callable[[Floats], Floats]] = {
+    "rescaled": lambda X: X * np.geomspace(1e-5, 3e6, X.shape[1]),
+    "shifted": lambda X: X + 1000 * X.std(axis=0),
+    "reordered": lambda X: X[:, ::-1],
+    "constant column": lambda X: np.c_[np.full(len(X), 7.3), X],
+    "duplicate column": lambda X: np.c_[X, X[:, 0]],
+}
 
 
 @dataclass(frozen=True)
@@ -94,6 +104,20 @@ def parallel_groups(size: int, d: int, k: int, seed: int = 0) -> tuple[Floats, L
     X[:, 0] *= 20
     X[:, 1] += 8 * y
     return X @ rotation(d, rng), y
+
+
+def non_normal_groups(shape: str, size: int, k: int, seed: int = 0) -> tuple[Floats, Labels]:
+    """Far-apart groups of ``size`` rows in three columns, each needing several Gaussians."""
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(np.repeat(np.arange(k), size))
+    z = rng.standard_normal((len(y), 3))
+    rows = {
+        "skewed": np.exp(0.6 * z),
+        "heavy-tailed": z / np.sqrt(rng.chisquare(4, (len(y), 1)) / 4),
+        "curved": z * [2, 0.5, 1] + z[:, :1] ** 2 * [0, 1, 0],
+        "flat": rng.uniform(-3, 3, z.shape),
+    }[shape]
+    return rows + packed_centres(k, 3, 25, rng)[y], y
 
 
 def hide_labels(y: Labels, n_known: int, per_class: int) -> Labels:

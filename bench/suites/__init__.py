@@ -1,0 +1,1 @@
+"""The subcommands. Each has ``PARTS``: named functions that yield figures."""

@@ -1,0 +1,194 @@
+"""The cost of one step, from equal data and starts."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+import mixscout as ms
+from bench import native, peers
+from bench.adapters import following
+from bench.arrays import Floats
+from bench.datasets import OVERLAPPING, SEPARATED, hide_labels, mixture_data, with_holes
+from bench.figures import Figure, mean_speed_up, slow_down, speed_up
+from bench.measure import Timing, best_time, step_time
+from bench.oracles import kmeans, mixture, sequential
+from bench.oracles.model import Model
+from bench.scores import agree
+from bench.settings import Settings
+
+Shape = tuple[int, int, int]
+
+SHAPES = ((1_000_000, 2, 8), (500_000, 8, 8), (200_000, 16, 16), (50_000, 64, 8))
+SEPARATIONS = {"overlapping": OVERLAPPING, "separated": SEPARATED}
+
+
+@dataclass(frozen=True)
+class Problem:
+    name: str
+    group: str  # The name without the shape.
+    X: Floats
+    start: Model
+    threads: int
+
+    def estimator_step(self, make: Any, answer: str) -> Timing:
+        """Time the estimator that ``make`` returns for a number of steps."""
+
+        def stepper(n_steps: int) -> tuple[Floats, int]:
+            fitted = make(n_steps).fit(self.X)
+            return getattr(fitted, answer), fitted.n_iter_
+
+        return step_time(stepper)
+
+    def our_step(self, algorithm: str = "em") -> Timing:
+        return self.estimator_step(
+            lambda m: following(self.start, m, algorithm, n_threads=self.threads), "means_"
+        )
+
+    def numpy_step(self, algorithm: str = "em") -> Timing:
+        return step_time(lambda m: (mixture.fit(self.X, self.start, m, algorithm).model.means, m))
+
+    def compare(
+        self, what: str, ours: Timing, against: str, theirs: Timing, at_least: float | None = None
+    ) -> Figure:
+        agrees = agree(ours.answer, theirs.answer)
+        return speed_up(what, self.name, ours, against, theirs, at_least, agrees)
+
+
+def problems(
+    settings: Settings,
+    shapes: tuple[Shape, ...] = SHAPES,
+    kind: str = "full",
+    separations: tuple[str, ...] = tuple(SEPARATIONS),
+) -> Iterator[Problem]:
+    """Each wanted problem, with every library's threads limited while it is in use."""
+    for (rows, d, k), separation, threads in product(shapes, separations, settings.threads):
+        n, group = settings.scaled(rows), f"{separation}, threads={threads}"
+        name = f"{n:,} x {d}, k={k}, {group}"
+        if settings.wants(name):
+            data = mixture_data(n, d, k, SEPARATIONS[separation], kind)
+            with threadpool_limits(threads):
+                yield Problem(name, group, data.X, data.start, threads)
+
+
+def _em_rivals(p: Problem) -> Iterator[tuple[str, Timing]]:
+    yield "NumPy", p.numpy_step()
+    yield "scikit-learn", p.estimator_step(lambda m: peers.sklearn_em(p.start, m), "means_")
+    if peers.HAS_ONEDAL:
+        yield "oneDAL", step_time(lambda m: peers.onedal_em(p.X, p.start, m, p.threads))
+
+
+def em(settings: Settings) -> Iterator[Figure]:
+    """Full-covariance EM against NumPy, scikit-learn and oneDAL."""
+    groups = defaultdict(list)
+    for problem in problems(settings):
+        ours = problem.our_step()
+        for rival, theirs in _em_rivals(problem):
+            figure = problem.compare("EM step", ours, rival, theirs, {"oneDAL": 4}.get(rival))
+            groups[rival, problem.group].append(figure)
+            yield figure
+    for (rival, group), figures in groups.items():
+        yield mean_speed_up(figures, group, {"oneDAL": 5, "scikit-learn": 25}.get(rival))
+
+
+def peak(settings: Settings) -> Iterator[Figure]:
+    """Full-covariance EM as a share of the measured peak of fused multiply-adds."""
+    for problem in problems(settings, SHAPES[2:], separations=("overlapping",)):
+        k, d = problem.start.means.shape
+        # A triangle and a vector of multiply-adds for the density, and again for the moments.
+        flops = 2 * len(problem.X) * k * d * (d + 3) / problem.our_step().seconds
+        most = native.peak_flops(problem.threads)
+        note = f"{flops / 1e9:.0f} of {most / 1e9:.0f} GFLOP/s"
+        yield Figure("EM step, share of peak", problem.name, 100 * flops / most, "%", 70, note=note)
+
+
+def sem(settings: Settings) -> Iterator[Figure]:
+    """SEM against our EM and against NumPy."""
+    for problem in problems(settings, SHAPES[1:]):
+        ours = problem.our_step("sem")
+        yield speed_up("SEM step", problem.name, ours, "our EM", problem.our_step(), 1)
+        # SEM reports its best iterate, which must be one of NumPy's.
+        theirs = step_time(lambda m, p=problem: (mixture.fit(p.X, p.start, m, "sem").models, m))
+        agrees = any(agree(ours.answer, model.means) for model in theirs.answer)
+        yield speed_up("SEM step", problem.name, ours, "NumPy", theirs, 15, agrees)
+
+
+def families(settings: Settings) -> Iterator[Figure]:
+    """Poisson and exponential EM against NumPy."""
+    for kind in ("poisson", "exponential"):
+        for p in problems(settings, kind=kind):
+            yield p.compare(f"{kind.capitalize()} step", p.our_step(), "NumPy", p.numpy_step(), 10)
+
+
+def missing(settings: Settings) -> Iterator[Figure]:
+    """EM with a tenth of the cells missing, against complete data and NumPy."""
+    for complete in problems(settings, ((200_000, 10, 8),)):
+        holed = replace(complete, X=with_holes(complete.X))
+        ours = holed.our_step()
+        yield slow_down("Missing over complete step", holed.name, ours, complete.our_step(), 4)
+        yield holed.compare("Missing-value step", ours, "NumPy", holed.numpy_step())
+
+
+def float32(settings: Settings) -> Iterator[Figure]:
+    """EM on float32 against our float64."""
+    for problem in problems(settings, SHAPES[1:]):
+        single = replace(problem, X=problem.X.astype(np.float32)).our_step()
+        double = problem.our_step()
+        agrees = agree(single.answer, double.answer, 1e-4)
+        yield speed_up("float32 step", problem.name, single, "our float64", double, 1.5, agrees)
+
+
+def _kmeans_steps(p: Problem) -> Iterator[Figure]:
+    centres = p.X[: len(p.start.means)]  # A poor start, so that the labels keep changing.
+    lloyd = p.estimator_step(lambda m: peers.sklearn_lloyd(centres, m), "cluster_centers_")
+    for metric, per_cluster in product(kmeans.METRICS, (False, True)):
+        variant: dict[str, Any] = {"metric": metric, "per_cluster": per_cluster}
+
+        def make(n_steps: int, variant: dict[str, Any] = variant) -> Any:
+            return ms.AdaptiveKMeans(
+                len(centres), init=centres, max_iter=n_steps, tol=0, n_threads=p.threads, **variant
+            )
+
+        def in_numpy(n_steps: int, variant: dict[str, Any] = variant) -> tuple[Floats, int]:
+            run = kmeans.fit(p.X, centres, n_steps, **variant)
+            return run.clusters.centres, len(run.history)
+
+        what = f"{metric}{' per cluster' if per_cluster else ''}"
+        ours = p.estimator_step(make, "cluster_centers_")
+        yield p.compare(what, ours, "NumPy", step_time(in_numpy), 10)
+        if not per_cluster:
+            yield speed_up(what, p.name, ours, "scikit-learn", lloyd, 2)
+
+
+def adaptive_kmeans(settings: Settings) -> Iterator[Figure]:
+    """Each metric's step against NumPy, and the shared ones against a plain Lloyd step."""
+    for problem in problems(settings):
+        yield from _kmeans_steps(problem)
+
+
+def sequential_passes(settings: Settings) -> Iterator[Figure]:
+    """The book's sequential classifier against NumPy."""
+    data = mixture_data(settings.scaled(100_000), 10, 5, 6, "tied")
+    y = hide_labels(data.y, 3, 10)
+    model = ms.SequentialClassifier(consolidate=False, n_threads=1)
+    with threadpool_limits(1):
+        ours = best_time(lambda: model.fit(data.X, y).transduction_)
+        theirs = best_time(lambda: sequential.fit(data.X, y).labels)
+    agrees = agree(ours.answer, theirs.answer, 0)
+    yield speed_up("Sequential passes", f"{len(y):,} x 10", ours, "NumPy", theirs, 100, agrees)
+
+
+PARTS = {
+    "em": em,
+    "peak": peak,
+    "sem": sem,
+    "families": families,
+    "missing": missing,
+    "float32": float32,
+    "kmeans": adaptive_kmeans,
+    "sequential": sequential_passes,
+}
