@@ -17,6 +17,7 @@ endif()
 find_package(Threads REQUIRED)
 
 add_subdirectory(cpp)
+include(cmake/install.cmake)
 if(MIXSCOUT_PYTHON)
   add_subdirectory(python/bindings)
 endif()

@@ -12,6 +12,8 @@ generate_export_header(mixscout EXPORT_FILE_NAME include/mixscout/export.hpp)
 target_compile_features(mixscout PUBLIC cxx_std_20)
 target_compile_definitions(mixscout PRIVATE MIXSCOUT_VERSION="${PROJECT_VERSION}")
 target_compile_options(mixscout PRIVATE -Wall -Wextra -fno-math-errno)
+# A parent project that names no build type should still get a fast library.
+target_compile_options(mixscout PRIVATE "$<$<CONFIG:>:-O3;-DNDEBUG>")
 target_include_directories(
   mixscout
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>

@@ -10,4 +10,4 @@ set_target_properties(
   _core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
                    INSTALL_RPATH "$<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>/lib")
 
-install(TARGETS _core LIBRARY DESTINATION .)
+install(TARGETS _core LIBRARY DESTINATION . COMPONENT python)
