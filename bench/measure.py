@@ -35,10 +35,15 @@ def best_time(call: Callable[[], Any], budget: float = 0.3) -> Timing:
             return Timing(best, answer)
 
 
-def step_time(stepper: Stepper, n_steps: int = 6, budget: float = 0.3) -> Timing:
+def step_time(stepper: Stepper, n_steps: int = 6, budget: float = 0.6) -> Timing:
     """The cost of one more step: a long run less a run of one step, which has the same set-up."""
-    long = best_time(lambda: stepper(n_steps), budget)
-    short = best_time(lambda: stepper(1), budget)
+    deadline = time.perf_counter() + budget
+    # The first run warms up. Then they alternate, so that a slow spell of the machine hits both.
+    shorts, longs = [best_time(lambda: stepper(1), 0)], list[Timing]()
+    while not longs or time.perf_counter() < deadline:
+        longs.append(best_time(lambda: stepper(n_steps), 0))
+        shorts.append(best_time(lambda: stepper(1), 0))
+    short, long = (min(runs, key=lambda run: run.seconds) for runs in (shorts, longs))
     answer, made = long.answer
     more_steps = made - short.answer[1]
     if more_steps < 1 or long.seconds <= short.seconds:

@@ -34,7 +34,7 @@ def sklearn_lloyd(centres: Floats, n_steps: int) -> KMeans:
 
 def onedal_em(X: Floats, start: Model, n_steps: int, threads: int) -> tuple[Floats, int]:
     """The means after full-covariance EM steps, and the number of steps made."""
-    import daal4py  # noqa: PLC0415
+    import daal4py
 
     daal4py.daalinit(threads)
     em = daal4py.em_gmm(

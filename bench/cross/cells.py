@@ -94,7 +94,8 @@ class Cell:
         return seconds
 
     def __str__(self) -> str:
-        return f"{self.n:,} x {self.d}, k={self.k}, {self.dtype}, {self.layout}, {self.instruction_set}"
+        shape = f"{self.n:,} x {self.d}, k={self.k}"
+        return f"{shape}, {self.dtype}, {self.layout}, {self.instruction_set}"
 
 
 def _pairs(cell: Cell) -> set[object]:
