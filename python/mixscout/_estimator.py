@@ -68,7 +68,7 @@ class Estimator(BaseEstimator):
         return "_state" in vars(self)
 
     def _require_fit(self) -> None:
-        if "_state" not in vars(self):
+        if not self.__sklearn_is_fitted__():
             raise NotFittedError(
                 f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
             )

@@ -127,6 +127,11 @@ class GaussianMixture(BaseMixture):
     feature_names_in_ : ndarray of str
         Only after a fit to a data frame with named columns.
 
+    Notes
+    -----
+    To set up a model by hand, assign `weights_`, `means_` and `covariances_`. The arrays cannot be
+    edited in place.
+
     See Also
     --------
     MixtureClustering : Joins components into clusters that need not be normal.
@@ -274,14 +279,8 @@ class GaussianMixture(BaseMixture):
         model: Self = clone(self).set_params(
             init_params="auto", weights_init=None, means_init=None, precisions_init=None
         )
-        model._commit(
-            Columns(len(positions), None if names is None else names[positions]),
-            fit=_core.MixtureSummary(mixture=mixture),
-            labels=None,
-            outliers=None,
-            criterion=self._state["criterion"],
-            layout=self._state["layout"],
-        )
+        columns = Columns(len(positions), None if names is None else names[positions])
+        model._commit_mixture(mixture, columns, {key: self._state[key] for key in self._settings()})
         return model
 
     def _layout(self) -> str | None:
@@ -312,18 +311,25 @@ class GaussianMixture(BaseMixture):
         if self.precisions_init is None:
             return start
         k = n_components if n_components is not None else next(map(len, start.values()), None)
-        d, layout = n_columns, self._layout()
+        return start | {"precisions": self._spreads("precisions_init", k, n_columns)}
+
+    def _spreads(self, name: str, k: int | None, d: int) -> list[Array]:
+        """Return an attribute in scikit-learn's shape as k matrices, each d x d or d x 1."""
+        layout = self._layout()
         shape = {"tied": (d, d), "diag": (k, d), "spherical": (k,)}.get(layout or "", (k, d, d))
-        precisions = numbers("precisions_init", self.precisions_init, shape)
+        spreads = numbers(name, vars(self).get(name), shape)
         if layout == "tied":
             if k is None:
-                raise ValueError("A tied precisions_init needs n_components, which is 'auto'")
+                raise ValueError(f"A tied {name} needs n_components, which is 'auto'")
             _core.check_limits(k, d)
-            precisions = np.broadcast_to(precisions, (k, d, d))
-        elif precisions.ndim < 3:
-            k = len(precisions)
-            precisions = np.broadcast_to(precisions.reshape(k, -1, 1), (k, d, 1))
-        return start | {"precisions": list(precisions)}
+            return [spreads] * k
+        if spreads.ndim == 3:
+            return list(spreads)
+        return [np.broadcast_to(np.reshape(variances, (-1, 1)), (d, 1)) for variances in spreads]
+
+    def _assigned_spreads(self, k: int, d: int) -> dict[str, Any]:
+        model = _LAYOUTS[self._layout() or "full"]
+        return {"model": model, "covariances": self._spreads("covariances_", k, d)}
 
     def _warm_options(self, fields: Mapping[str, Any], table: Table) -> dict[str, Any]:
         options = super()._warm_options(fields, table)
@@ -345,8 +351,12 @@ class GaussianMixture(BaseMixture):
         return attributes | {
             "covariance_type_": layout or mixture.model,
             "noise_weight_": 0.0 if mixture.noise is None else mixture.noise.weight,
-            **_covariance_attributes(mixture, layout),
         }
+
+    def _family_parameters(
+        self, mixture: _core.Mixture, state: Mapping[str, Any]
+    ) -> dict[str, Array]:
+        return _covariance_attributes(mixture, state["layout"])
 
     def _check_state(self) -> None:
         super()._check_state()

@@ -29,10 +29,20 @@ from ._parameters import (
 )
 from ._start import attach_start
 from ._summary import Summary, summarise
-from ._table import Table
+from ._table import Columns, Table
 
 if TYPE_CHECKING:
     from typing_extensions import Self
+
+#: The attributes that a user may assign, and the one that each is computed from.
+_PARAMETER_SOURCES = {
+    "weights_": "weights_",
+    "means_": "means_",
+    "rates_": "means_",
+    "covariances_": "covariances_",
+    "precisions_": "covariances_",
+    "precisions_cholesky_": "covariances_",
+}
 
 
 class BaseMixture(DensityMixin, Estimator):
@@ -230,6 +240,43 @@ class BaseMixture(DensityMixin, Estimator):
         tags.input_tags.positive_only = self._family != "gaussian"
         return tags
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        # As in scikit-learn, assigned parameters make a new model. They are read at the next use,
+        # because they need not agree with each other until all have been assigned.
+        if name in _PARAMETER_SOURCES:
+            vars(self).pop("_state", None)
+            vars(self)["_assigned_"] = {name, *vars(self).get("_assigned_", ())}
+        super().__setattr__(name, value)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        if "_assigned_" in vars(self):
+            self._adopt_assigned()
+        return super().__sklearn_is_fitted__()
+
+    def _adopt_assigned(self) -> None:
+        assigned = vars(self)["_assigned_"]
+        for name in sorted(assigned):
+            if _PARAMETER_SOURCES[name] not in assigned:
+                raise ValueError(f"{name} follows from {_PARAMETER_SOURCES[name]}: assign that too")
+        means = numbers("means_", vars(self).get("means_"), (None, None))
+        k, d = means.shape
+        columns, fields = Columns(d, None), {"family": self._family}
+        if vars(self).get("n_features_in_") == d:
+            columns, fields = self._columns, self._model.mixture.as_dict() | {"classes": []}
+        weights = numbers("weights_", vars(self).get("weights_"), (k,))
+        fields |= {"weights": weights, "means": means, **self._assigned_spreads(k, d)}
+        self._commit_mixture(_core.Mixture(**fields), columns, self._settings())
+
+    def _assigned_spreads(self, k: int, d: int) -> dict[str, Any]:
+        return {}
+
+    def _commit_mixture(
+        self, mixture: _core.Mixture, columns: Columns, settings: Mapping[str, Any]
+    ) -> None:
+        """Take on a mixture that was not fitted to rows."""
+        fit = _core.MixtureSummary(mixture=mixture)
+        self._commit(columns, fit=fit, labels=None, outliers=None, **settings)
+
     def _totals(self, X: ArrayLike, sample_weight: ArrayLike | None) -> tuple[float, float, float]:
         scores = self._read(X, sample_weight).per_chunk(self._model.score, self._control())
         weight = math.fsum(score.weight for score in scores)
@@ -326,12 +373,15 @@ class BaseMixture(DensityMixin, Estimator):
     def _attributes(self, state: Mapping[str, Any]) -> dict[str, Any]:
         fit = state["fit"]
         mixture, bounds = fit.mixture, fit.lower_bounds
-        return {
-            "_model": Model(mixture),
+        model = Model(mixture)  # First, since it checks the mixture.
+        parameters = {"weights_": mixture.weights, "means_": mixture.means}
+        parameters |= self._family_parameters(mixture, state)
+        for array in parameters.values():
+            array.flags.writeable = False  # An edit in place could not reach the model.
+        return parameters | {
+            "_model": model,
             "n_components_": mixture.n_components,
             "n_parameters_": mixture.n_parameters,
-            "weights_": mixture.weights,
-            "means_": mixture.means,
             "labels_": state["labels"],
             "outliers_": state["outliers"],
             "n_iter_": len(bounds),
@@ -343,6 +393,11 @@ class BaseMixture(DensityMixin, Estimator):
             "selection_": [self._trial_record(trial) for trial in fit.selection],
         }
 
+    def _family_parameters(
+        self, mixture: _core.Mixture, state: Mapping[str, Any]
+    ) -> dict[str, Array]:
+        raise NotImplementedError
+
     def _trial_record(self, trial: _core.Trial) -> dict[str, Any]:
         record = trial.as_dict()
         model = record.pop("model")
@@ -350,7 +405,6 @@ class BaseMixture(DensityMixin, Estimator):
 
     def _check_state(self) -> None:
         mixture = self._model.mixture
-        mixture.validate()
         if (mixture.family, mixture.n_columns) != (self._family, self.n_features_in_):
             raise ValueError("the mixture's family or columns are not the estimator's")
         check_rows(self._state["labels"], self._state["outliers"], mixture.n_components)

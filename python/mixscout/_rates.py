@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from . import _core
+from ._arrays import Array
 from ._mixture import BaseMixture
 
 
@@ -45,9 +47,10 @@ class PoissonMixture(BaseMixture):
 
     _family = "poisson"
 
-    def _attributes(self, state: Mapping[str, Any]) -> dict[str, Any]:
-        attributes = super()._attributes(state)
-        return attributes | {"rates_": attributes["means_"].copy()}
+    def _family_parameters(
+        self, mixture: _core.Mixture, state: Mapping[str, Any]
+    ) -> dict[str, Array]:
+        return {"rates_": mixture.means}
 
 
 class ExponentialMixture(BaseMixture):
@@ -87,6 +90,7 @@ class ExponentialMixture(BaseMixture):
 
     _family = "exponential"
 
-    def _attributes(self, state: Mapping[str, Any]) -> dict[str, Any]:
-        attributes = super()._attributes(state)
-        return attributes | {"rates_": 1 / attributes["means_"]}
+    def _family_parameters(
+        self, mixture: _core.Mixture, state: Mapping[str, Any]
+    ) -> dict[str, Array]:
+        return {"rates_": 1 / mixture.means}

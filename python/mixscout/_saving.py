@@ -17,7 +17,7 @@ from ._estimator import Estimator
 from ._table import Columns, is_dask
 
 _FORMAT = "mixscout"
-_VERSION = 1
+FORMAT_VERSION = 1
 #: The only classes that a file can name, apart from the estimators.
 _RECORDS = {name: kind for name, kind in vars(_core).items() if hasattr(kind, "as_dict")}
 
@@ -50,7 +50,7 @@ def save(model: Estimator, path: str | os.PathLike[str]) -> None:
     content = _encode(model)
     document = {
         "format": _FORMAT,
-        "version": _VERSION,
+        "version": FORMAT_VERSION,
         "written_by": _core.version(),
         "sha256": _checksum(content),
         "model": content,
@@ -83,10 +83,10 @@ def load(path: str | os.PathLike[str]) -> Any:
     version = document.get("version")
     if type(version) is not int or version < 1:
         raise ValueError(f"{path} is inconsistent: its version is {version!r}")
-    if version > _VERSION:
+    if version > FORMAT_VERSION:
         raise ValueError(
             f"{path} has version {version} of the file format, which is newer than the version "
-            f"{_VERSION} that mixscout {_core.version()} reads. Upgrade mixscout."
+            f"{FORMAT_VERSION} that mixscout {_core.version()} reads. Upgrade mixscout."
         )
     try:
         if document["sha256"] != _checksum(document["model"]):

@@ -1,0 +1,145 @@
+"""Every form of the same data gives the same result, and is left as it was."""
+
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import mixscout as ms
+from bench.scores import same_partition
+from tests.estimators import (
+    ESTIMATORS,
+    MIXTURES,
+    NAMES,
+    assert_same_model,
+    fit,
+    fitted,
+    groups,
+    make,
+    outputs,
+    training_labels,
+)
+
+
+def unaligned(X):
+    packed = np.zeros(len(X), [("flag", "u1"), ("values", "f8", X.shape[1])])
+    packed["values"] = X
+    return packed["values"]
+
+
+def read_only(X):
+    X = X.copy()
+    X.flags.writeable = False
+    return X
+
+
+EXACT_FORMS = {
+    "list": np.ndarray.tolist,
+    "fortran": np.asfortranarray,
+    "strided": lambda X: np.repeat(np.repeat(X, 2, 0), 3, 1)[::2, ::3],
+    "reversed": lambda X: X[::-1, ::-1].copy()[::-1, ::-1],
+    "int32": lambda X: X.astype(np.int32),
+    "uint64": lambda X: X.astype(np.uint64),
+    "long double": lambda X: X.astype(np.longdouble),
+    "big-endian": lambda X: X.astype(">f8"),
+    "object": lambda X: X.astype(object),
+    "unaligned": unaligned,
+    "read-only": read_only,
+    "masked": np.ma.masked_invalid,
+    "pandas": pd.DataFrame,
+    "pandas, mixed": lambda X: pd.DataFrame(X).astype({0: "Int64", 1: "int32", 2: "Float32"}),
+    "pandas, categories": lambda X: pd.DataFrame(X).astype({0: "category"}),
+}
+
+
+@pytest.mark.parametrize("kind", ESTIMATORS)
+class TestEveryEstimator:
+    def test_exact_forms_give_the_same_bits(self, kind):
+        expected, X = fitted(kind)
+        for name, form in EXACT_FORMS.items():
+            assert_same_model(fit(make(kind), form(X)), expected, X)
+            np.testing.assert_equal(outputs(expected, form(X)), outputs(expected, X), name)
+
+    def test_float32_gives_the_same_partition(self, kind):
+        X, truth = groups(kind)
+        model = fit(make(kind), X.astype(np.float32))
+        assert same_partition(training_labels(model), truth)
+
+    @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+    def test_named_frames(self, kind, frame):
+        expected, X = fitted(kind)
+        table = frame({"width": X[:, 0], "height": X[:, 1].astype(int), "depth": X[:, 2]})
+        model = fit(make(kind), table)
+        assert model.feature_names_in_.tolist() == NAMES
+        np.testing.assert_equal(outputs(model, table), outputs(expected, X))
+        with pytest.raises(ValueError, match="same order"):
+            model.predict(table[NAMES[::-1]])
+
+    def test_the_callers_arrays_are_not_changed_or_kept(self, kind):
+        X, _ = groups(kind)
+        original = X.copy()
+        model = fit(make(kind), X)
+        before = outputs(model, X)
+        np.testing.assert_array_equal(X, original)
+        X[:] = 0
+        np.testing.assert_equal(outputs(model, original), before)
+
+    @pytest.mark.parametrize("order", "CF")
+    @pytest.mark.parametrize("dtype", [np.float32, np.float64])
+    def test_a_memory_map_is_not_copied(self, kind, order, dtype, tmp_path):
+        X, truth = groups(kind, 30_000)
+        wide = np.tile(X, 8).astype(dtype, order=order)
+        np.save(tmp_path / "X.npy", wide)
+        mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
+        tracemalloc.start()  # It sees every array that NumPy allocates.
+        try:
+            labels = fit(make(kind), mapped).predict(mapped)
+            _, peak = tracemalloc.get_traced_memory()
+        finally:
+            tracemalloc.stop()
+        assert peak < mapped.nbytes / 2
+        assert same_partition(labels, truth)
+
+
+HOLED_FORMS = {
+    "none": lambda X: np.where(np.isnan(X), None, X).tolist(),
+    "masked": lambda X: np.ma.masked_array(np.nan_to_num(X).astype(int), np.isnan(X)),
+    "pandas": lambda X: pd.DataFrame(X).astype("Int64"),
+    "pandas objects": lambda X: pd.DataFrame(X).astype("Int64").astype(object),
+    "polars": lambda X: pl.DataFrame(X, nan_to_null=True).cast(pl.Int64),
+}
+
+
+@pytest.mark.parametrize("kind", MIXTURES)
+@pytest.mark.parametrize("form", HOLED_FORMS.values(), ids=HOLED_FORMS)
+def test_every_kind_of_missing_value_is_nan(kind, form):
+    X, _ = groups(kind)
+    X[::7, 1] = np.nan
+    model, expected = make(kind).fit(form(X)), make(kind).fit(X)
+    np.testing.assert_array_equal(model.means_, expected.means_)
+
+
+@pytest.mark.parametrize("form", [list, pd.Series, pl.Series, lambda w: w.astype("u1")[::1]])
+def test_forms_of_weights(form):
+    X, _ = groups(ms.GaussianMixture)
+    weights = np.arange(len(X)) % 4
+    expected = make(ms.GaussianMixture).fit(X, sample_weight=weights.astype(float))
+    assert_same_model(make(ms.GaussianMixture).fit(X, sample_weight=form(weights)), expected, X)
+
+
+@settings(max_examples=50, derandomize=True, deadline=None)
+@given(
+    rows=st.slices(300),
+    column_step=st.sampled_from([1, -1]),
+    order=st.sampled_from("CF"),
+    dtype=st.sampled_from([np.float32, np.float64]),
+)
+def test_any_view_scores_as_its_copy(rows, column_step, order, dtype):
+    model, X = fitted(ms.GaussianMixture, n_components=3, covariance_type="full")
+    view = X.astype(dtype, order=order)[rows, ::column_step]
+    if len(view) > 0:
+        np.testing.assert_equal(outputs(model, view), outputs(model, view.copy()))

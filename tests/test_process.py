@@ -1,0 +1,143 @@
+"""Threads, forks, signals and memory."""
+
+import subprocess
+import sys
+import textwrap
+from concurrent.futures import ThreadPoolExecutor
+
+import joblib
+import pytest
+import threadpoolctl
+
+import mixscout as ms
+from tests.estimators import ESTIMATORS, assert_same_model, fit, fitted, groups, make
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc, or sets Linux limits")
+
+
+def run(script):
+    """Run a script in a new process, where it cannot harm the others, and return what it prints."""
+    prelude = f"import sys; sys.path[:] = {sys.path!r}\n"
+    prelude += "import numpy as np, mixscout as ms\nfrom tests.estimators import *\n"
+    command = [sys.executable, "-c", prelude + textwrap.dedent(script)]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@pytest.mark.parametrize("kind", ESTIMATORS)
+def test_python_threads_fit_and_predict_at_once(kind):
+    X, _ = groups(kind, 3000)
+    expected = fit(make(kind), X)
+    with ThreadPoolExecutor(4) as pool:
+        models = pool.map(lambda _: fit(make(kind), X), range(4))
+        list(pool.map(lambda model: assert_same_model(model, expected, X), models))
+
+
+def test_joblib_workers():
+    results = joblib.Parallel(2)(joblib.delayed(fitted)(kind) for kind in ESTIMATORS)
+    for kind, (model, X) in zip(ESTIMATORS, results, strict=True):
+        assert_same_model(model, fitted(kind)[0], X)
+
+
+@on_linux
+def test_a_forked_child_fits_with_threads():
+    script = """
+        import os
+        X, _ = groups(ms.GaussianMixture, 200_000)
+        score = lambda: make(ms.GaussianMixture, n_threads=2).fit(X).score(X)
+        expected = score()
+        if os.fork() == 0:
+            os._exit(0 if score() == expected else 1)
+        print(os.wait()[1])
+    """
+    assert run(script) == "0\n"
+
+
+@on_linux
+def test_ctrl_c_stops_a_fit_and_keeps_the_old_model():
+    # Each fit would take hours, so one that ignored the signal would run into the timeout.
+    script = """
+        import os, signal, threading
+        X = np.random.default_rng(0).normal(size=(100_000, 3))
+        endless = ms.GaussianMixture(8, algorithm="em", tol=0, max_iter=10**8)
+        for kind in (ms.GaussianMixture, ms.MixtureClustering, ms.MixtureClassifier):
+            model, _ = fitted(kind)
+            is_mixture = kind is ms.GaussianMixture
+            model.set_params(**endless.get_params() if is_mixture else {"mixture": endless})
+            before = attributes(model)
+            threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+            try:
+                fit(model, X)
+            except KeyboardInterrupt:
+                np.testing.assert_equal(attributes(model), before)
+                print("stopped")
+    """
+    assert run(script) == "stopped\n" * 3
+
+
+@on_linux
+def test_a_thousand_fits_leak_nothing():
+    script = """
+        import contextlib, gc, os
+        X, _ = groups(ms.GaussianMixture, 90)
+
+        def use(n_times):
+            for _ in range(n_times):
+                model = make(ms.GaussianMixture, max_components=3, callback=lambda record: None)
+                outputs(model.fit(X), X), model.sample(1000)
+                with contextlib.suppress(ValueError):
+                    model.fit(X * np.inf)
+            gc.collect()
+            resident = int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE")
+            return np.array([resident, len(gc.get_objects()), len(os.listdir("/proc/self/task"))])
+
+        before = use(100)
+        print(*(use(1000) - before))
+    """
+    n_bytes, n_objects, n_threads = map(int, run(script).split())
+    assert n_bytes < 500_000
+    assert n_objects < 100
+    assert n_threads == 0
+
+
+@on_linux
+def test_limits_are_refused_under_a_memory_cap():
+    script = """
+        import resource
+        size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (size + 2**28,) * 2)
+        rng = np.random.default_rng(0)
+        attempts = [(make(kind), np.ones((30, 100_000))) for kind in ESTIMATORS]
+        attempts += [
+            (ms.GaussianMixture(10**9), rng.normal(size=(30, 2))),
+            (ms.GaussianMixture(1000, covariance_type="full"), rng.normal(size=(2000, 1000))),
+        ]
+        for model, X in attempts:
+            try:
+                fit(model, X)
+            except ValueError as error:
+                print(error)
+    """
+    messages = run(script).splitlines()
+    assert len(messages) == len(ESTIMATORS) + 2
+    assert all("limit" in message for message in messages)
+
+
+def test_optional_packages_are_not_imported():
+    script = """
+        fitted(ms.GaussianMixture)
+        print({"dask", "matplotlib", "polars"} & set(sys.modules))
+    """
+    assert run(script) == "set()\n"
+
+
+def test_threadpoolctl_sets_the_default(capsys):
+    with threadpoolctl.threadpool_limits(3):
+        ms.show_config()
+    limited = capsys.readouterr().out
+    with threadpoolctl.threadpool_limits(1, user_api="mixscout"):
+        ms.show_config()
+    assert "threads: 3\n" in limited
+    assert "threads: 1\n" in capsys.readouterr().out
+    assert f"mixscout: {ms.__version__}\ninstruction set: " in limited
