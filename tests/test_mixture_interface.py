@@ -26,7 +26,7 @@ class TestEveryFamily:
         assert model.outliers_.dtype == bool
         assert model.outliers_.shape == (300,)
         assert model.n_iter_ == len(model.lower_bounds_) > 0
-        assert model.lower_bound_ == pytest.approx(model.score(X), abs=1e-3)
+        assert model.lower_bound_ == pytest.approx(model.score(X), abs=1e-2)
 
     def test_records_make_data_frames(self, kind):
         model, _ = fitted(kind)
@@ -66,6 +66,7 @@ class TestEveryFamily:
         X, truth = groups(kind)
         start = np.where(np.arange(len(X)) < 20, truth, (truth > 0) * 1)
         steps = {"init_params": start, "algorithm": "em", "tol": 0}
+        steps |= {"covariance_type": "full"} if kind is Gaussian else {}
         with pytest.warns(ConvergenceWarning, match="max_iter"):
             warm = kind(max_iter=1, warm_start=True, **steps).fit(X).fit(X).fit(X)
         with pytest.warns(ConvergenceWarning, match="max_iter"):

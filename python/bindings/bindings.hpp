@@ -17,5 +17,6 @@ void bind_mixture(py::module_& module);
 void bind_predictor(py::module_& module);
 void bind_source(py::module_& module);
 void bind_fit(py::module_& module);
+void bind_online(py::module_& module);
 
 }  // namespace mixscout::python

@@ -11,4 +11,5 @@ PYBIND11_MODULE(_core, module) {
   bind_predictor(module);
   bind_source(module);
   bind_fit(module);
+  bind_online(module);
 }

@@ -280,7 +280,7 @@ class GaussianMixture(BaseMixture):
             init_params="auto", weights_init=None, means_init=None, precisions_init=None
         )
         columns = Columns(len(positions), None if names is None else names[positions])
-        model._commit_mixture(mixture, columns, {key: self._state[key] for key in self._settings()})
+        model._commit_mixture(mixture, columns, self._fitted_settings())
         return model
 
     def _layout(self) -> str | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
@@ -29,7 +30,7 @@ from ._parameters import (
 )
 from ._start import attach_start
 from ._summary import Summary, summarise
-from ._table import Columns, Table
+from ._table import Columns, Table, is_dask
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -121,6 +122,66 @@ class BaseMixture(DensityMixin, Estimator):
             fit = table.fit(_core.fit_mixture, options, control)
         self._finish(table, fit)
         return self
+
+    def partial_fit(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Learn from one more chunk of rows, by stepwise online EM.
+
+        The first chunk is fitted as by `fit`, unless there is a fit to continue from. Each later
+        chunk moves the running statistics towards its own by the step size ``m / (N + m)``, where
+        m is its weight and N the weight before it.
+
+        A random sample of about 8,000 rows is kept, also in pickles and saved files. The search
+        runs again on it whenever the weight has doubled or the chunks stop looking like the model,
+        and a clearly better result replaces the model. So a small first chunk does not decide the
+        number of components, and their number and order may change. After `fit`, whose rows are
+        not in the sample, these searches wait until the chunks have nine tenths of the weight.
+
+        The parameters of the model are read at the first chunk. `labels_`, `outliers_`, `history_`
+        and `lower_bounds_` describe the last one. A rejected chunk changes nothing.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n_samples,), optional
+            Frequencies.
+
+        Returns
+        -------
+        self
+        """
+        if is_dask(X):
+            raise ValueError("partial_fit takes one chunk in memory: pass a Dask array to fit")
+        if self.__sklearn_is_fitted__():
+            table = self._read(X, sample_weight)
+            columns, settings = self._columns, self._fitted_settings()
+            stream = self._state.get("stream") or self._stream_from_fit(table)
+        else:
+            table = self._read_training(X, sample_weight)
+            columns, settings = table.columns, self._settings()
+            stream = _core.Stream(options=self._options(table))
+        with self._watch() as control:
+            stream = table.fit(lambda chunk: _core.partial_fit(stream, chunk, control))
+        fit = stream.summary
+        labels, outliers = self._per_row(Model(fit.mixture).assign, table)
+        if fit.termination == "max_time":  # Later chunks make up for max_iter.
+            warn_if_unfinished(self, fit.termination)
+        self._commit(columns, fit=fit, stream=stream, labels=labels, outliers=outliers, **settings)
+        return self
+
+    def _stream_from_fit(self, table: Table) -> _core.Stream:
+        fit = self._state["fit"]
+        # Starting labels belonged to the rows of that fit, so its result stands in for them.
+        has_labels = not isinstance(self.init_params, str)
+        template = copy.copy(self).set_params(warm_start=fit.n_rows == 0 or has_labels)
+        if has_labels:
+            template.init_params = "auto"
+        options = template._options(table)
+        # A model that was not fitted to rows has no weight, and is only a start.
+        return _core.Stream(options=options, **({"summary": fit} if fit.n_rows > 0 else {}))
 
     def fit_predict(
         self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
@@ -370,6 +431,9 @@ class BaseMixture(DensityMixin, Estimator):
         """Return the parameters that describe a fit, which a later `set_params` must not alter."""
         return {"criterion": self.criterion}
 
+    def _fitted_settings(self) -> dict[str, Any]:
+        return {name: self._state[name] for name in self._settings()}
+
     def _attributes(self, state: Mapping[str, Any]) -> dict[str, Any]:
         fit = state["fit"]
         mixture, bounds = fit.mixture, fit.lower_bounds
@@ -407,4 +471,6 @@ class BaseMixture(DensityMixin, Estimator):
         mixture = self._model.mixture
         if (mixture.family, mixture.n_columns) != (self._family, self.n_features_in_):
             raise ValueError("the mixture's family or columns are not the estimator's")
+        if "stream" in self._state:
+            self._state["stream"].validate()
         check_rows(self._state["labels"], self._state["outliers"], mixture.n_components)
