@@ -91,9 +91,8 @@ class TestEveryEstimator:
     @pytest.mark.parametrize("order", "CF")
     @pytest.mark.parametrize("dtype", [np.float32, np.float64])
     def test_a_memory_map_is_not_copied(self, kind, order, dtype, tmp_path):
-        X, truth = groups(kind, 30_000)
-        wide = np.tile(X, 8).astype(dtype, order=order)
-        np.save(tmp_path / "X.npy", wide)
+        parts, truths = zip(*(groups(kind, 30_000, seed) for seed in range(8)), strict=True)
+        np.save(tmp_path / "X.npy", np.hstack(parts).astype(dtype, order=order))
         mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
         tracemalloc.start()  # It sees every array that NumPy allocates.
         try:
@@ -102,7 +101,7 @@ class TestEveryEstimator:
         finally:
             tracemalloc.stop()
         assert peak < mapped.nbytes / 2
-        assert same_partition(labels, truth)
+        assert same_partition(labels, truths[0])
 
 
 HOLED_FORMS = {
