@@ -143,7 +143,8 @@ def test_a_serial_method_refuses(kind):
 
 class TestOnACluster:
     @pytest.fixture(scope="class")
-    def client(self):
+    @classmethod
+    def client(cls):
         settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
         with (
             LocalCluster(2, threads_per_worker=1, **settings) as cluster,

@@ -8,9 +8,11 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.base import is_classifier
 
 import mixscout as ms
 from bench.scores import same_partition
+from mixscout import _blocks
 from tests.estimators import (
     ESTIMATORS,
     MIXTURES,
@@ -35,6 +37,16 @@ def read_only(X):
     X = X.copy()
     X.flags.writeable = False
     return X
+
+
+def peak_memory(call):
+    """Return the most that Python and NumPy held at once during the call."""
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 EXACT_FORMS = {
@@ -94,14 +106,38 @@ class TestEveryEstimator:
         parts, truths = zip(*(groups(kind, 30_000, seed) for seed in range(8)), strict=True)
         np.save(tmp_path / "X.npy", np.hstack(parts).astype(dtype, order=order))
         mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
-        tracemalloc.start()  # It sees every array that NumPy allocates.
-        try:
-            labels = fit(make(kind), mapped).predict(mapped)
-            _, peak = tracemalloc.get_traced_memory()
-        finally:
-            tracemalloc.stop()
-        assert peak < mapped.nbytes / 2
-        assert same_partition(labels, truths[0])
+        model = make(kind)
+        assert peak_memory(lambda: fit(model, mapped).predict(mapped)) < mapped.nbytes / 2
+        assert same_partition(model.predict(mapped), truths[0])
+
+    def test_blocks_give_the_same_results(self, kind, tmp_path, monkeypatch):
+        monkeypatch.setattr(_blocks, "_BLOCK_CELLS", 210)
+        monkeypatch.setattr(_blocks, "_MANY_ROWS", 299)
+        X, truth = groups(kind)
+        np.save(tmp_path / "X.npy", X.astype(np.int32))
+        for rows in (X, np.load(tmp_path / "X.npy", mmap_mode="r")):
+            model = fit(make(kind), rows)
+            assert same_partition(training_labels(model), truth)
+            np.testing.assert_equal(outputs(model, rows), outputs(model, X.tolist()))
+            assert " 100 " in model.summary()
+        if not is_classifier(model):
+            assert model.labels_.dtype == np.int16
+        X[250, 1] = np.inf
+        with pytest.raises(ValueError, match="row 250, column 1"):
+            model.predict(X)
+
+
+def test_a_memory_map_of_integers_is_not_copied(tmp_path, monkeypatch):
+    monkeypatch.setattr(_blocks, "_BLOCK_CELLS", 2**15)
+    X = np.hstack([groups(ms.PoissonMixture, 30_000, seed)[0] for seed in range(8)])
+    np.save(tmp_path / "X.npy", X.astype(np.int32))
+    mapped, weights = np.load(tmp_path / "X.npy", mmap_mode="r"), np.arange(30_000) % 2
+    model = make(ms.PoissonMixture)
+    assert peak_memory(lambda: model.fit(mapped, sample_weight=weights)) < mapped.nbytes / 2
+    expected = make(ms.PoissonMixture).fit(X, sample_weight=weights)
+    np.testing.assert_allclose(model.rates_, expected.rates_, rtol=1e-9)
+    assert model.bic(mapped, weights) == pytest.approx(expected.bic(X, weights))
+    np.testing.assert_allclose(model.partial_fit(mapped).rates_, expected.partial_fit(X).rates_)
 
 
 HOLED_FORMS = {

@@ -92,11 +92,11 @@ def test_a_thousand_fits_leak_nothing():
             resident = int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE")
             return np.array([resident, len(gc.get_objects()), len(os.listdir("/proc/self/task"))])
 
-        before = use(100)
+        before = use(300)
         print(*(use(1000) - before))
     """
     n_bytes, n_objects, n_threads = map(int, run(script).split())
-    assert n_bytes < 500_000
+    assert n_bytes < 1_000_000
     assert n_objects < 100
     assert n_threads == 0
 

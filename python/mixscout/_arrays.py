@@ -15,7 +15,7 @@ from . import _core
 
 Array = NDArray[Any]
 _VIEWABLE = (np.dtype(np.float64), np.dtype(np.float32))
-_NUMERIC_KINDS = frozenset("fiub")
+NUMERIC_KINDS = frozenset("fiub")
 
 
 class CellTypeError(_core.DataError, TypeError):
@@ -36,12 +36,16 @@ def is_missing(cell: object) -> bool:
     return isinstance(cell, float | np.floating) and bool(cell != cell)
 
 
+def is_viewable(X: Array) -> bool:
+    return X.dtype in _VIEWABLE and X.flags.aligned
+
+
 def as_matrix(X: Any, first_row: int = 0) -> Array:
     """Return X as aligned float32 or float64 with NaN for missing cells; a view if possible."""
     if type(X) is not np.ndarray:
         X = _as_array(X)
     check_matrix_shape(X.shape)
-    if X.dtype in _VIEWABLE and X.flags.aligned:
+    if is_viewable(X):
         return X  # type: ignore[no-any-return]
     return _as_floats(X, lambda row, column: ("X", first_row + row, column))
 
@@ -75,7 +79,7 @@ def _as_array(values: Any) -> Array:
     if issparse(values):
         raise CellTypeError("Sparse data is not supported: pass X.toarray().")
     if isinstance(values, np.ma.MaskedArray):
-        exact = values.dtype.kind in _NUMERIC_KINDS
+        exact = values.dtype.kind in NUMERIC_KINDS
         return np.asarray(np.ma.filled(values.astype(np.float64 if exact else object), np.nan))
     try:
         array = np.asarray(values)
@@ -88,7 +92,7 @@ def _as_array(values: Any) -> Array:
 
 def _from_pandas(frame: Any) -> Array:
     dtypes = set(frame.dtypes.array)
-    if all(dtype.kind in _NUMERIC_KINDS for dtype in dtypes):
+    if all(dtype.kind in NUMERIC_KINDS for dtype in dtypes):
         single = all(dtype.kind == "f" and dtype.itemsize == 4 for dtype in dtypes)
         nullable = not all(isinstance(dtype, np.dtype) for dtype in dtypes)
         missing = {"na_value": np.nan} if nullable else {}
@@ -108,7 +112,7 @@ def _from_polars(frame: Any) -> Array:
 
 
 def _as_floats(cells: Array, place: Callable[[int, int], tuple[str, int, int]]) -> Array:
-    if cells.dtype.kind in _NUMERIC_KINDS or cells.size == 0:
+    if cells.dtype.kind in NUMERIC_KINDS or cells.size == 0:
         return cells.astype(np.float64)
     if cells.dtype.kind == "c":
         raise ValueError("Complex data not supported: pass the real and imaginary parts.")

@@ -13,10 +13,12 @@ import dask.array as da
 import numpy as np
 from dask.base import compute, get_scheduler, persist
 from dask.delayed import Delayed, delayed
+from dask.task_spec import Task, TaskRef
 
 from . import _core
 from ._arrays import Array, as_matrix, check_matrix_shape
 from ._labels import distinct_labels
+from ._source import Source
 from ._table import Columns, Converter, RowFunction, Table, is_lazy, map_entries, with_known_lengths
 
 T = TypeVar("T")
@@ -38,17 +40,18 @@ class DaskTable(Table):
         self._lengths: tuple[int, ...] = self._array.chunks[0]
 
     def fit(self, function: Callable[..., T], *arguments: Any) -> T:
-        return function(_Source(self), *arguments)
+        total = partial(self._total, _with_arrays_persisted(self._graph()))
+        return function(Source(self.columns.n_columns, total), *arguments)
 
     def per_row(self, function: RowFunction[Any], control: _core.Control) -> Any:
         # No rows are enough to learn the type and shape of the result.
         empty = function(_core.Samples(np.empty((0, self.columns.n_columns))), control)
-        tasks = self.tasks(function)
-        graph = self.graph() | tasks
+        tasks = self._tasks(function)
+        graph = self._graph() | tasks
 
         def gather(like: Array, pick: Callable[[Any], Array]) -> Any:
             name, zeros = _new_name("rows"), (0,) * (like.ndim - 1)
-            blocks = {(name, i, *zeros): (pick, key) for i, key in enumerate(tasks)}
+            blocks = dict(_task((name, i, *zeros), pick, key) for i, key in enumerate(tasks))
             chunks = (self._lengths, *((width,) for width in like.shape[1:]))
             return da.Array(graph | blocks, name, chunks, meta=like)
 
@@ -57,8 +60,8 @@ class DaskTable(Table):
         return gather(empty, np.asarray)
 
     def per_chunk(self, function: RowFunction[T], control: _core.Control) -> list[T]:
-        tasks = self.tasks(function)
-        return list(self.compute(self.graph() | tasks, list(tasks)))
+        tasks = self._tasks(function)
+        return list(self._compute(self._graph() | tasks, list(tasks)))
 
     def entries(self, key: str) -> Any:
         if key not in self.attached:
@@ -66,7 +69,7 @@ class DaskTable(Table):
         entries, convert = self.attached[key]
         return map_entries(lambda block: convert(block, 0), entries)
 
-    def graph(self) -> Graph:
+    def _graph(self) -> Graph:
         """Return the optimised tasks that make the chunks of every array."""
         arrays = [self._array, *(entries for entries, _ in self.attached.values())]
         graph: Graph = {}
@@ -74,21 +77,32 @@ class DaskTable(Table):
             graph |= dict(array.__dask_optimize__(array.__dask_graph__(), array.__dask_keys__()))
         return graph
 
-    def tasks(self, function: RowFunction[Any]) -> Graph:
+    def _tasks(self, function: RowFunction[Any]) -> Graph:
         """Return one task for each chunk, in order, which applies the function to its rows."""
         name = _new_name("chunk")
         converters = {key: convert for key, (_, convert) in self.attached.items()}
         arrays = [self._array, *(entries for entries, _ in self.attached.values())]
         first_rows = itertools.accumulate(self._lengths[:-1], initial=0)
-        return {
-            (name, i): (
+        return dict(
+            _task(
+                (name, i),
                 partial(_run_chunk, function, self.columns, converters, first_row),
                 *((array.name, i, *(0,) * (array.ndim - 1)) for array in arrays),
             )
             for i, first_row in enumerate(first_rows)
-        }
+        )
 
-    def compute(self, graph: Graph, keys: list[Any]) -> Sequence[Any]:
+    def _total(self, chunks: Graph, function: RowFunction[Any]) -> Any:
+        level = self._tasks(function)
+        graph = chunks | level
+        while len(level) > 1:
+            name, keys = _new_name("sum"), list(level)
+            starts = range(0, len(keys), _FAN_IN)
+            level = dict(_task((name, i), _add, *keys[i : i + _FAN_IN]) for i in starts)
+            graph |= level
+        return self._compute(graph, list(level))[0]
+
+    def _compute(self, graph: Graph, keys: list[Any]) -> Sequence[Any]:
         results: Sequence[Any] = get_scheduler(collections=[self._array])(graph, keys)
         return results
 
@@ -109,38 +123,16 @@ class DaskTable(Table):
         return list(compute(*itertools.starmap(delayed(_distinct_in_chunk), blocks)))
 
 
-class _Source(_core.DataSource):
-    def __init__(self, table: DaskTable) -> None:
-        super().__init__()
-        self._table = table
-        self._graph = _with_arrays_persisted(table.graph())
-
-    def columns(self) -> int:
-        return self._table.columns.n_columns
-
-    def survey(self, request: _core.SurveyRequest) -> Any:
-        return self._sum(partial(_survey, request))
-
-    def run_pass(self, request: _core.PassRequest) -> Any:
-        return self._sum(partial(_pass, request))
-
-    def _sum(self, function: RowFunction[Any]) -> Any:
-        level = self._table.tasks(function)
-        graph = self._graph | level
-        while len(level) > 1:
-            name, keys = _new_name("sum"), list(level)
-            starts = range(0, len(keys), _FAN_IN)
-            level = {(name, i): (_add, keys[i : i + _FAN_IN]) for i in starts}
-            graph |= level
-        return self._table.compute(graph, list(level))[0]
-
-
 def _with_arrays_persisted(graph: Graph) -> Graph:
     """Send the arrays that the graph itself holds to the cluster once, not with every pass."""
     held = {key: getattr(task, "value", task) for key, task in graph.items()}
     arrays = [Delayed(key, {key: graph[key]}) for key in graph if isinstance(held[key], np.ndarray)]
     persisted = persist(*arrays, optimize_graph=False)
     return graph | {array.key: array.__dask_graph__()[array.key] for array in persisted}
+
+
+def _task(key: Any, function: Callable[..., Any], *inputs: Any) -> tuple[Any, Task]:
+    return key, Task(key, function, *map(TaskRef, inputs))
 
 
 def _new_name(step: str) -> str:
@@ -167,15 +159,7 @@ def _run_chunk(
         raise columns.name_column(error) from None
 
 
-def _survey(request: _core.SurveyRequest, rows: _core.Samples, control: _core.Control) -> Any:
-    return _core.run_survey(rows, request, control)
-
-
-def _pass(request: _core.PassRequest, rows: _core.Samples, control: _core.Control) -> Any:
-    return _core.run_pass(rows, request, control)
-
-
-def _add(results: list[T]) -> T:
+def _add(*results: T) -> T:
     return reduce(operator.add, results)
 
 

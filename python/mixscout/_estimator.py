@@ -11,25 +11,10 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
 from . import _core
-from ._arrays import Array, is_instance
+from ._arrays import Array
 from ._control import thread_count
-from ._table import Columns, RowFunction, Table, is_dask, is_lazy, read_table
-
-
-def column_names(X: Any) -> Array | None:
-    """Return the names that scikit-learn would keep as `feature_names_in_`."""
-    if type(X) is np.ndarray or not hasattr(X, "columns"):
-        return None
-    if is_dask(X) or is_instance(X, "pandas", "DataFrame") or is_instance(X, "polars", "DataFrame"):
-        # Far quicker than scikit-learn's way, which matters for a single row.
-        names = np.array(X.columns, dtype=object)
-        if all(isinstance(name, str) for name in names):
-            return names
-        if is_dask(X) or not any(isinstance(name, str) for name in names):
-            return None
-    probe = BaseEstimator()
-    validate_data(probe, X, skip_check_array=True)
-    return getattr(probe, "feature_names_in_", None)
+from ._reading import column_names, read_table
+from ._table import Columns, RowFunction, Table, is_dask, is_lazy
 
 
 class Estimator(BaseEstimator):
@@ -121,7 +106,7 @@ def check_rows(labels: Array | None, outliers: Array | None, n_groups: int) -> N
     if (
         labels is None
         or outliers is None
-        or (labels.dtype.name, outliers.dtype.name) != ("int64", "bool")
+        or (labels.dtype.kind, outliers.dtype.kind) != ("i", "b")
         or labels.ndim != 1
         or labels.shape != outliers.shape
     ):

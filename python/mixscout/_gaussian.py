@@ -102,7 +102,7 @@ class GaussianMixture(BaseMixture):
         In scikit-learn's shapes if one of its four names was asked for, otherwise of shape
         (n_components_, n_features, n_features).
     labels_ : ndarray of shape (n_samples,)
-        The component of each training row.
+        The component of each training row. Labels of more than 2**24 rows are int16.
     outliers_ : ndarray of bool of shape (n_samples,)
         The training rows that were set aside. They still get their nearest component.
     n_parameters_ : int

@@ -164,7 +164,7 @@ class BaseMixture(DensityMixin, Estimator):
             columns, settings = table.columns, self._settings()
             stream = _core.Stream(options=self._options(table))
         with self._watch() as control:
-            stream = table.fit(lambda chunk: _core.partial_fit(stream, chunk, control))
+            stream = table.fit_whole(lambda chunk: _core.partial_fit(stream, chunk, control))
         fit = stream.summary
         labels, outliers = self._per_row(Model(fit.mixture).assign, table)
         if fit.termination == "max_time":  # Later chunks make up for max_iter.
@@ -305,8 +305,8 @@ class BaseMixture(DensityMixin, Estimator):
         # As in scikit-learn, assigned parameters make a new model. They are read at the next use,
         # because they need not agree with each other until all have been assigned.
         if name in _PARAMETER_SOURCES:
-            vars(self).pop("_state", None)
-            vars(self)["_assigned_"] = {name, *vars(self).get("_assigned_", ())}
+            self.__dict__.pop("_state", None)
+            self.__dict__["_assigned_"] = {name, *vars(self).get("_assigned_", ())}
         super().__setattr__(name, value)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -321,7 +321,8 @@ class BaseMixture(DensityMixin, Estimator):
                 raise ValueError(f"{name} follows from {_PARAMETER_SOURCES[name]}: assign that too")
         means = numbers("means_", vars(self).get("means_"), (None, None))
         k, d = means.shape
-        columns, fields = Columns(d, None), {"family": self._family}
+        columns = Columns(d, None)
+        fields: dict[str, Any] = {"family": self._family}
         if vars(self).get("n_features_in_") == d:
             columns, fields = self._columns, self._model.mixture.as_dict() | {"classes": []}
         weights = numbers("weights_", vars(self).get("weights_"), (k,))

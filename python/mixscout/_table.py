@@ -74,7 +74,11 @@ class Table(ABC):
 
     @abstractmethod
     def fit(self, function: Callable[..., T], *arguments: Any) -> T:
-        """Return `function(data, *arguments)`, for a fit of the core."""
+        """Return `function(data, *arguments)`, for a fit of the core. The control comes last."""
+
+    def fit_whole(self, function: Callable[..., T], *arguments: Any) -> T:
+        """As `fit`, for a function that needs all rows as one `_core.Samples`."""
+        return self.fit(function, *arguments)
 
     @abstractmethod
     def per_row(self, function: RowFunction[Any], control: _core.Control) -> Any:
@@ -172,20 +176,3 @@ class MemoryTable(Table):
 
     def _distinct_labels(self, y: Any) -> list[Array]:
         return [distinct_labels(np.asarray(y), self.attached.get("weights"))]
-
-
-def read_table(X: Any, names: Array | None, sample_weight: Any = None) -> Table:
-    table: Table
-    if type(X) is not np.ndarray and is_dask(X):
-        from ._dask import DaskTable
-
-        table = DaskTable(X, names)
-    else:
-        table = MemoryTable(X, names)
-    if table.n_rows == 0:
-        shape = (0, table.columns.n_columns)
-        raise ValueError(
-            f"X is empty: it has 0 sample(s) (shape={shape}) while a minimum of 1 is required."
-        )
-    table.attach_weights(sample_weight)
-    return table
