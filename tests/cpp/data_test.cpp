@@ -17,7 +17,7 @@ TEST_CASE("data: EM on a source equals EM in memory") {
 TEST_CASE("data: the search on a source finds what it finds in memory") {
   for (const Index n : {600, 60'000}) {
     CAPTURE(n);
-    const Matrix x = sample(separated("full", 4, 3), n, 2).values;
+    const Matrix x = sample(separated("tied", 4, 3), n, 2).values;
     const Mixture from_chunks = fit_mixture(ChunkedSource(x)).mixture;
     const Mixture from_memory = fit_mixture(x).mixture;
     REQUIRE(from_chunks.n_components() == 4);

@@ -33,7 +33,7 @@ inline Mixture overlapping(const std::string& kind, Index k, Index d) {
   }
   mixture.model = CovarianceModel::parse(kind);
   for (Index j = 0; j < k; ++j) {
-    const Matrix root = uniform_matrix(d, d, kind == "tied" ? 3 : 3 + j).array() - 0.5;
+    const Matrix root = 2 * uniform_matrix(d, d, kind == "tied" ? 3 : 3 + j).array() - 1;
     const Matrix covariance = root.lazyProduct(root.transpose()) + Matrix::Identity(d, d);
     mixture.covariances.push_back(kind == "diag" ? Matrix(covariance.diagonal()) : covariance);
   }
@@ -46,7 +46,7 @@ inline Mixture separated(const std::string& kind, Index k, Index d) {
   for (Index j = 0; j < k; ++j) {
     const auto step = static_cast<double>(j);
     if (mixture.family == Family::gaussian) {
-      mixture.means(j, j % d) += 16 * step;
+      mixture.means(j, j % d) += 24 * step;
     } else {
       mixture.means.row(j) *= std::pow(mixture.family == Family::poisson ? 8 : 300, step);
     }

@@ -1,0 +1,59 @@
+// Every algorithm of mixscout on made-up rows. It fails unless each finds the three groups.
+#include <iostream>
+#include <mixscout/mixscout.hpp>
+
+namespace ms = mixscout;
+
+namespace {
+
+constexpr ms::Index kGroups = 3;
+
+void report(const std::string& name, ms::Index n_groups) {
+  std::cout << name << ": " << n_groups << " groups\n";
+  if (n_groups != kGroups) throw std::runtime_error(name + " missed the groups");
+}
+
+ms::Draws draw_groups(ms::Family family, const ms::Matrix& means) {
+  ms::Mixture truth;
+  truth.family = family;
+  truth.weights = ms::Vector{{0.5, 0.3, 0.2}};
+  truth.means = means;
+  if (family == ms::Family::gaussian) truth.covariances.assign(3, ms::Matrix{{1, 0.6}, {0.6, 1}});
+  return ms::sample(truth, /*n_rows=*/1500, /*seed=*/1);
+}
+
+void fit_gaussian(const Eigen::MatrixXd& x) {
+  const ms::MixtureSummary fit = ms::fit_mixture(x);
+  report("Gaussian mixture " + fit.mixture.model.code(), fit.mixture.n_components());
+
+  const ms::Predictor predictor(fit.mixture);
+  const Eigen::RowVector2d row(9, std::numeric_limits<double>::quiet_NaN());
+  std::cout << "  probabilities of (9, ?): " << predictor.predict_proba(row) << '\n'
+            << "  completed: " << predictor.impute(row) << '\n';
+}
+
+void fit_rates(const std::string& name, ms::Family family, const ms::Matrix& means) {
+  ms::MixtureOptions options;
+  options.family = family;
+  report(name, ms::fit_mixture(draw_groups(family, means).values, options).mixture.n_components());
+}
+
+void tour() {
+  const ms::Draws draws = draw_groups(ms::Family::gaussian, ms::Matrix{{0, 0}, {9, 0}, {0, 9}});
+  const Eigen::MatrixXd x = draws.values;  // Any layout, of double or float, is read in place.
+  fit_gaussian(x);
+  fit_rates("Poisson mixture", ms::Family::poisson, ms::Matrix{{2, 3}, {20, 3}, {2, 30}});
+  fit_rates("Exponential mixture", ms::Family::exponential, ms::Matrix{{1, 1}, {99, 1}, {1, 99}});
+}
+
+}  // namespace
+
+int main() {
+  try {
+    std::cout << "mixscout " << ms::version() << " on " << ms::instruction_set() << '\n';
+    tour();
+  } catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    return 1;
+  }
+}
