@@ -1,0 +1,15 @@
+"""Pictures of fitted estimators. Each function draws on `ax`, or on a new figure, and returns it."""
+
+try:
+    import matplotlib  # noqa: F401
+except ImportError as error:
+    raise ImportError(
+        "mixscout.plot needs matplotlib, which the 'plot' extra installs: pip install matplotlib"
+    ) from error
+
+from ._clusters import clusters
+from ._density import density
+from ._metric import metric
+from ._search import selection, trace
+
+__all__ = ["clusters", "density", "metric", "selection", "trace"]
