@@ -1,5 +1,8 @@
 """Model-based clustering that finds the number of groups, and the classes nobody labelled."""
 
+import importlib
+from typing import TYPE_CHECKING
+
 from . import _core
 from ._config import cmake_prefix, show_config
 from ._gaussian import GaussianMixture
@@ -17,3 +20,13 @@ __all__ = [
     "save",
     "show_config",
 ]
+
+if TYPE_CHECKING:
+    from . import plot as plot
+else:
+
+    def __getattr__(name):
+        # Imported at its first use, since matplotlib is optional and slow to load.
+        if name == "plot":
+            return importlib.import_module("mixscout.plot")
+        raise AttributeError(f"module 'mixscout' has no attribute {name!r}")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -236,7 +235,8 @@ class GaussianMixture(BaseMixture):
         GaussianMixture
             A fitted model of these columns, without the attributes of training rows.
         """
-        chosen = self._positions(columns)
+        self._require_fit()
+        chosen = self._columns.positions(columns)
         return self._derived(_core.marginal(self._model.mixture, chosen), chosen)
 
     def condition(self, columns: ColumnChoice, values: ArrayLike) -> Self:
@@ -253,26 +253,11 @@ class GaussianMixture(BaseMixture):
         GaussianMixture
             A fitted model of the other columns, in their order.
         """
-        given = self._positions(columns)
+        self._require_fit()
+        given = self._columns.positions(columns)
         known = numbers("values", np.atleast_1d(values), (len(given),))
         others = [i for i in range(self.n_features_in_) if i not in given]
         return self._derived(_core.condition(self._model.mixture, given, known), others)
-
-    def _positions(self, columns: Any) -> list[int]:
-        self._require_fit()
-        n_columns, names = self._columns
-        positions = []
-        for column in np.atleast_1d(np.asarray(columns, dtype=object)):
-            is_number = isinstance(column, Integral) and not isinstance(column, bool)
-            if is_number and -n_columns <= column < n_columns:
-                positions.append(int(column) % n_columns)
-            elif isinstance(column, str) and names is not None and column in list(names):
-                positions.append(list(names).index(column))
-            else:
-                expected = f"positions from 0 to {n_columns - 1}"
-                expected += "" if names is None else " or names in feature_names_in_"
-                raise bad_parameter("columns", expected, column)
-        return positions
 
     def _derived(self, mixture: _core.Mixture, positions: list[int]) -> Self:
         names = self._columns.names

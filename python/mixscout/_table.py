@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
+from numbers import Integral
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from . import _core
 from ._arrays import Array, as_matrix, as_weights, is_instance
 from ._labels import as_labels, distinct_labels, encode_labels, known_classes
+from ._parameters import bad_parameter
 
 T = TypeVar("T")
 #: Takes the rows of one chunk. It must be picklable, since Dask sends it to the workers.
@@ -29,6 +31,22 @@ class Columns(NamedTuple):
     def labels(self) -> list[str]:
         """Return the names, or x0, x1, ... as scikit-learn makes them up."""
         return [f"x{i}" for i in range(self.n_columns)] if self.names is None else list(self.names)
+
+    def positions(self, columns: Any) -> list[int]:
+        """Return the positions of one or more columns that are given by position or name."""
+        n_columns, names = self
+        positions = []
+        for column in np.atleast_1d(np.asarray(columns, dtype=object)):
+            is_number = isinstance(column, Integral) and not isinstance(column, bool)
+            if is_number and -n_columns <= column < n_columns:
+                positions.append(int(column) % n_columns)
+            elif isinstance(column, str) and names is not None and column in list(names):
+                positions.append(list(names).index(column))
+            else:
+                expected = f"positions from 0 to {n_columns - 1}"
+                expected += "" if names is None else " or names in feature_names_in_"
+                raise bad_parameter("columns", expected, column)
+        return positions
 
     def name_column(self, error: _core.DataError) -> _core.DataError:
         """Add the column's name to an error that gives only its number."""

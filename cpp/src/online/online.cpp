@@ -15,7 +15,7 @@
 namespace mixscout {
 namespace {
 
-constexpr Index kSampledRows = 8192;
+constexpr Index kKeptRows = 8192;
 /// The sample may replace a model once it stands for this share of the model's weight.
 constexpr double kRepresentative = 0.9;
 /// The log density of a row varies by about the root of the number of columns. In those units: the
@@ -30,7 +30,7 @@ double take_in(Stream& stream, const Samples& chunk, Runtime& runtime) {
   require(chunk.rows > 0, "X has no rows");
   require(weight > 0, "X has no row of positive weight: all sample weights are zero");
   const RowSelection& held = stream.survey.sampled;
-  const Index capacity = std::max(kSampledRows, 40 * stream.options.n_components.value_or(0));
+  const Index capacity = std::max(kKeptRows, 40 * stream.options.n_components.value_or(0));
   SurveyRequest request{.family = stream.options.family,
                         .n_sampled = capacity,
                         .seed = derive(~stream.options.seed, ~stream.n_chunks)};

@@ -39,7 +39,7 @@ double total_of(const Tally& tally) {
 
 /// The first value after `skipped` of weight.
 template <class Iterator>
-double value_after(Iterator level, Iterator end, double skipped) {
+double value_after(Iterator level, const Iterator& end, double skipped) {
   for (; std::next(level) != end && level->second <= skipped; ++level) skipped -= level->second;
   return level->first;
 }

@@ -1,4 +1,4 @@
-"""Pictures of fitted estimators. Each function draws on `ax`, or on a new figure, and returns it."""
+"""Pictures of fitted estimators. Each draws on `ax`, or on a new figure, and returns it."""
 
 try:
     import matplotlib  # noqa: F401

@@ -71,7 +71,7 @@ def clusters(
         plane, titles = None, [names[0], "group"]
         points = np.column_stack([rows, labels + jitter])
     elif columns is None and len(names) > 2:
-        centre, plane = _separating_plane(components)
+        centre, plane = _separating_plane(components, rows)
         titles = ["discriminant 1", "discriminant 2"]
         points = (rows - centre) @ plane
         components = components._replace(means=components.means - centre)
@@ -92,7 +92,9 @@ def clusters(
         for weight, mean, covariance, group in zip(*components, strict=True):
             if weight > 0:
                 ellipse = _ellipse(mean @ plane, plane.T @ covariance @ plane)
-                ellipse.set(edgecolor=_style.colour(group), linestyle="--" if is_new[group] else "-")
+                ellipse.set(
+                    edgecolor=_style.darker(group), linestyle="--" if is_new[group] else "-"
+                )
                 ax.add_patch(ellipse)
     ax.set_xlabel(titles[0], **_style.PLAIN)
     ax.set_ylabel(titles[1], **_style.PLAIN)
@@ -135,7 +137,7 @@ def _of_clusters(centres: Array, rows: Array, labels: Array) -> _Components:
     return _Components(sizes, centres, covariances, np.arange(len(centres)))
 
 
-def _separating_plane(components: _Components) -> tuple[Array, Array]:
+def _separating_plane(components: _Components, rows: Array) -> tuple[Array, Array]:
     """Return the mean, and the two directions in which most of the variance is between means."""
     sizes = components.weights if components.weights.any() else np.ones(len(components.weights))
     weights = sizes / sizes.sum()
@@ -143,11 +145,12 @@ def _separating_plane(components: _Components) -> tuple[Array, Array]:
     offsets = components.means - centre
     between = offsets.T * weights @ offsets
     total = between + np.tensordot(weights, components.covariances, 1)
-    # The second term keeps the rounding errors of a constant column from counting as spread.
-    deviations = np.sqrt(total.diagonal()) + 1e-11 * np.abs(centre)
-    deviations[deviations == 0] = 1
-    variances, directions = np.linalg.eigh(total / deviations / deviations[:, None])
-    whitening = directions / deviations[:, None] / np.sqrt(variances.clip(0) + 1e-6)
+    # A constant column has a floor for its variance, which must not count as spread.
+    varies = np.ptp(np.vstack([rows, components.means]), axis=0) > 1e-13 * np.abs(centre)
+    deviations = np.sqrt(total.diagonal())
+    scales = np.divide(1, deviations, np.zeros(len(centre)), where=varies & (deviations > 0))
+    variances, directions = np.linalg.eigh(total * scales * scales[:, None])
+    whitening = directions * scales[:, None] / np.sqrt(variances.clip(0) + 1e-6)
     # Where the means leave a choice, as two of them do, take the direction of most variance.
     merit = whitening.T @ between @ whitening + 1e-6 * np.diag(variances)
     plane = whitening @ np.linalg.eigh(merit)[1][:, :-3:-1]
@@ -181,7 +184,9 @@ def _draw_rows(
         style = {"marker": "^", "s": 1.6 * size} if is_new[group] else {}
         label = f"{name} (new)" if is_new[group] and not name.startswith("new-") else name
         groups += scatter((labels == group) & ~outliers, label, color=_style.colour(group), **style)
-    others += scatter(outliers & ~is_noise, "outlier", color="black", marker="x", s=30, linewidths=1)
+    others += scatter(
+        outliers & ~is_noise, "outlier", color="black", marker="x", s=30, linewidths=1
+    )
     handles = groups + others if len(groups) <= _style.MOST_LEGEND_ENTRIES else others
     if handles:
         for handle in _style.legend(ax, handles).legend_handles:

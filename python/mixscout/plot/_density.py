@@ -82,7 +82,9 @@ def density(
 
     ax = _style.axes(ax)
     ax.stairs(heights, edges, fill=True, color="0.85")
-    style: dict[str, Any] = {"marker": "o", "markersize": 3} if are_counts and len(grid) < 60 else {}
+    style: dict[str, Any] = (
+        {"marker": "o", "markersize": 3} if are_counts and len(grid) < 60 else {}
+    )
     lines = ax.plot(grid, total, color="black", linewidth=2, label="mixture", **style)
     names = group_names(model, parts.shape[1] - (mixture.noise is not None))
     for group, name in enumerate(names):

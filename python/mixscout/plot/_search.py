@@ -51,7 +51,9 @@ def selection(model: Any, *, ax: Axes | None = None) -> Axes:
         handles.append(Line2D([], [], label=name, **style))
         for n_rows, deltas in by_rows.items():
             hollow = {"markerfacecolor": "white", "linestyle": ":"} if n_rows < all_rows else {}
-            ax.plot(*zip(*sorted(deltas.items()), strict=True), label=name, **style | hollow)
+            sizes = sorted(deltas)
+            options: dict[str, Any] = style | hollow
+            ax.plot(sizes, [deltas[k] for k in sizes], label=name, **options)
     k = chosen["n_components"]
     handles += ax.plot(k, chosen["delta"], "k*", markersize=13, label="chosen")
     _style.legend(ax, handles)

@@ -29,6 +29,11 @@ def colour(index: int) -> Any:
     return mpl.colormaps["tab20"](hues[hue] + shade % 2)
 
 
+def darker(index: int) -> Any:
+    """Return a shade that shows against dense points of `colour(index)`."""
+    return [0.65 * channel for channel in colour(index)[:3]]
+
+
 def legend(ax: Axes, handles: Sequence[Artist]) -> Legend:
     """Show the artists under their labels, exactly as those are written."""
     # Matplotlib would drop a label that starts with an underscore.
