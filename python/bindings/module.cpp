@@ -12,4 +12,5 @@ PYBIND11_MODULE(_core, module) {
   bind_source(module);
   bind_fit(module);
   bind_online(module);
+  bind_kmeans(module);
 }

@@ -16,13 +16,7 @@ void bind_predictor(py::module_& module) {
 
   py::class_<Predictor>(module, "Predictor")
       .def(py::init<const Mixture&, const Grouping&>(), "mixture"_a, "grouping"_a)
-      .def(
-          "assign",
-          [](const Predictor& predictor, const Samples& samples, const Control& control) {
-            Assignments rows = predictor.assign(samples, control);
-            return std::pair(std::move(rows.labels), std::move(rows.outliers));
-          },
-          "samples"_a, "control"_a, WithoutGil())
+      .def("assign", &assign_as_pair<Predictor>, "samples"_a, "control"_a, WithoutGil())
       .def("predict", &Predictor::predict, "samples"_a, "control"_a, WithoutGil())
       .def("predict_proba", &Predictor::predict_proba, "samples"_a, "control"_a, WithoutGil())
       .def("score_samples", &Predictor::score_samples, "samples"_a, "control"_a, WithoutGil())

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING
 from . import _core
 from ._config import cmake_prefix, show_config
 from ._gaussian import GaussianMixture
+from ._kmeans import AdaptiveKMeans
 from ._rates import ExponentialMixture, PoissonMixture
 from ._saving import load, save
 
 __version__ = _core.version()
 
 __all__ = [
+    "AdaptiveKMeans",
     "ExponentialMixture",
     "GaussianMixture",
     "PoissonMixture",

@@ -40,6 +40,12 @@ def describe_outliers(outliers: Any) -> str | None:
     return f"{len(rows)} set aside (row{'s' * (len(rows) > 1)} {listed}{more})"
 
 
+def describe_redundant(columns: Columns, informative: Sequence[int]) -> str | None:
+    """Name the columns that are not informative. An empty list means that all are."""
+    redundant = [name for i, name in enumerate(columns.labels()) if i not in informative]
+    return ", ".join(redundant) if informative and redundant else None
+
+
 def count_rows(labels: Any, n_groups: int) -> list[Any]:
     """Return the training rows of each group, or dashes if the labels were not kept."""
     if labels is None:
@@ -54,7 +60,6 @@ def centres_section(columns: Columns, names: Sequence[Any], centres: Array) -> S
 
 def mixture_facts(fit: _core.MixtureSummary, columns: Columns, outliers: Any) -> dict[str, Any]:
     mixture, bounds, informative = fit.mixture, fit.lower_bounds, fit.mixture.informative_columns
-    redundant = [name for i, name in enumerate(columns.labels()) if i not in informative]
     was_fitted = fit.n_rows > 0
     return {
         "data": f"{fit.n_rows:.12g} rows x {columns.n_columns} columns" if was_fitted else None,
@@ -65,7 +70,7 @@ def mixture_facts(fit: _core.MixtureSummary, columns: Columns, outliers: Any) ->
         "fit": describe_ending(fit.termination, len(bounds)) if was_fitted else None,
         "noise": None if mixture.noise is None else f"{mixture.noise.weight:.1%} (label -1)",
         "outliers": describe_outliers(outliers),
-        "constant or dependent columns": ", ".join(redundant) if informative else None,
+        "constant or dependent columns": describe_redundant(columns, informative),
     }
 
 

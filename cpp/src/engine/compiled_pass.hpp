@@ -39,6 +39,24 @@ class CompiledPass {
   mutable std::tuple<std::array<Cached<double>, 2>, std::array<Cached<float>, 2>> cache_;
 };
 
+/// A request and its compiled pass, made at the first use.
+class LazyPass {
+ public:
+  template <class MakeRequest>
+  const CompiledPass& get(Index n_columns, MakeRequest&& make_request) const {
+    std::call_once(once_, [&] {
+      request_ = make_request();
+      pass_ = std::make_unique<CompiledPass>(request_, n_columns);
+    });
+    return *pass_;
+  }
+
+ private:
+  mutable std::once_flag once_;
+  mutable PassRequest request_;
+  mutable std::unique_ptr<CompiledPass> pass_;
+};
+
 inline Statistics run_pass(const Samples& samples, const PassRequest& request, Runtime& runtime,
                            const kernels::Outputs& outputs = {}) {
   return CompiledPass(request, samples.columns).run(samples, runtime, outputs);

@@ -97,6 +97,15 @@ bool check_values(const Samples& samples, Index begin, Index end, Family family,
   return has_missing;
 }
 
+void check_all_values(const Samples& samples, Family family, bool allow_missing, Runtime& runtime) {
+  constexpr Index kBlock = 1 << 16;
+  check_shape(samples);
+  for (Index begin = 0; begin < samples.rows; begin += kBlock) {
+    runtime.poll();
+    check_values(samples, begin, std::min(begin + kBlock, samples.rows), family, allow_missing);
+  }
+}
+
 double check_weights_and_labels(const Samples& samples) {
   double total = samples.weights.empty() ? static_cast<double>(samples.rows) : 0;
   for (Index row = 0; row < std::ssize(samples.weights); ++row) {

@@ -1,6 +1,7 @@
 // What valid data is, and the errors that name the first invalid value.
 #pragma once
 
+#include "engine/runtime.hpp"
 #include "kernels/interface.hpp"
 #include "mixscout/mixture.hpp"
 #include "mixscout/samples.hpp"
@@ -17,6 +18,9 @@ void check_shape(const Samples& samples);
 /// Throws DataError at the first invalid value of rows [begin, end). Returns whether any is NaN.
 bool check_values(const Samples& samples, Index begin, Index end, Family family,
                   bool allow_missing);
+
+/// As check_values on all rows, for callers whose pass reads only some columns.
+void check_all_values(const Samples& samples, Family family, bool allow_missing, Runtime& runtime);
 
 /// Throws DataError at the first invalid weight or label. Returns the total weight.
 double check_weights_and_labels(const Samples& samples);

@@ -35,24 +35,6 @@ PassRequest deciding_request(const Mixture& mixture) {
   return request_for(part, columns);
 }
 
-/// A request and its compiled pass, made at the first use.
-class LazyPass {
- public:
-  template <class MakeRequest>
-  const CompiledPass& get(Index n_columns, MakeRequest&& make_request) const {
-    std::call_once(once_, [&] {
-      request_ = make_request();
-      pass_ = std::make_unique<CompiledPass>(request_, n_columns);
-    });
-    return *pass_;
-  }
-
- private:
-  mutable std::once_flag once_;
-  mutable PassRequest request_;
-  mutable std::unique_ptr<CompiledPass> pass_;
-};
-
 }  // namespace
 
 struct Predictor::Compiled {
@@ -63,13 +45,7 @@ struct Predictor::Compiled {
     Samples rows = samples;
     rows.weights = {};
     check_weights_and_labels(rows);
-    if (!mixture.informative_columns.empty()) {
-      constexpr Index kBlock = 1 << 16;
-      for (Index begin = 0; begin < rows.rows; begin += kBlock) {
-        runtime.poll();
-        check_values(rows, begin, std::min(begin + kBlock, rows.rows), mixture.family, true);
-      }
-    }
+    if (!mixture.informative_columns.empty()) check_all_values(rows, mixture.family, true, runtime);
     if (grouping.groups.size() > 0) {
       outputs.groups = grouping.groups.data();
       outputs.n_groups = static_cast<int>(n_groups);

@@ -95,7 +95,7 @@ Dependence no_dependence(Index n_columns) {
 }
 
 Dependence find_dependence(const Survey& survey, const Table& table, const Vector& scale,
-                           const Vector& rank) {
+                           const Vector& rank, bool drop_combinations) {
   const Index d = table.values.cols();
   Dependence dependence = no_dependence(d);
   std::vector<Index> order = first_indices(d);
@@ -112,7 +112,8 @@ Dependence find_dependence(const Survey& survey, const Table& table, const Vecto
       // A column with gaps cannot stand in for another.
       if (survey.has_missing[column] || !basis.varies(column)) continue;
       slopes = basis.as_copy(column);
-      if (slopes.size() == 0 && has_rows_enough) slopes = basis.as_combination(column);
+      if (slopes.size() == 0 && drop_combinations && has_rows_enough)
+        slopes = basis.as_combination(column);
       if (slopes.size() == 0) {
         basis.keep(column);
         continue;

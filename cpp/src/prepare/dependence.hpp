@@ -19,6 +19,6 @@ Dependence no_dependence(Index n_columns);
 /// Among columns that depend on each other, those of lowest `rank` are kept, so that the choice
 /// does not depend on their order. `scale` is positive.
 Dependence find_dependence(const Survey& survey, const Table& table, const Vector& scale,
-                           const Vector& rank);
+                           const Vector& rank, bool drop_combinations);
 
 }  // namespace mixscout

@@ -13,6 +13,8 @@ struct Preparation {
   /// the survey sampled it all.
   Index table_rows = 4096;
   bool drop_redundant = true;
+  /// If false, a column is redundant only if it is constant or a copy.
+  bool drop_combinations = true;
   bool with_labels = false;
 };
 

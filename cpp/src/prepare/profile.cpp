@@ -117,7 +117,8 @@ double rounding_of(const ColumnFacts& facts) {
 
 }  // namespace
 
-Profile profile_of(const Survey& survey, const Table& table, bool drop_redundant) {
+Profile profile_of(const Survey& survey, const Table& table, bool drop_redundant,
+                   bool drop_combinations) {
   const Index n_columns = table.values.cols();
   Vector centre(n_columns), scale(n_columns), steps(n_columns), rounding(n_columns),
       kurtosis(n_columns), least_positive(n_columns);
@@ -137,8 +138,9 @@ Profile profile_of(const Survey& survey, const Table& table, bool drop_redundant
   Profile profile;
   profile.n_data_columns = n_columns;
   profile.has_missing = survey.has_missing.any();
-  Dependence dependence =
-      drop_redundant ? find_dependence(survey, table, scale, kurtosis) : no_dependence(n_columns);
+  Dependence dependence = drop_redundant
+                              ? find_dependence(survey, table, scale, kurtosis, drop_combinations)
+                              : no_dependence(n_columns);
   profile.columns = std::move(dependence.columns);
   profile.slopes = std::move(dependence.slopes);
   profile.intercepts = std::move(dependence.intercepts);

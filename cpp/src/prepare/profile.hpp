@@ -32,7 +32,8 @@ struct Profile {
 
 /// `table` has every column. With `drop_redundant`, constant columns and those that follow from
 /// others are not informative.
-Profile profile_of(const Survey& survey, const Table& table, bool drop_redundant);
+Profile profile_of(const Survey& survey, const Table& table, bool drop_redundant,
+                   bool drop_combinations = true);
 
 /// The variance that stands for a constant column: negligible, but positive.
 double constant_variance(double value);
