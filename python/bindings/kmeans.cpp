@@ -35,6 +35,7 @@ void bind_kmeans(py::module_& module) {
       .field("model", &KMeansSummary::model)
       .field("termination", &KMeansSummary::termination)
       .field("n_rows", &KMeansSummary::n_rows)
+      .field("shares", &KMeansSummary::shares)
       .field("history", &KMeansSummary::history);
 
   py::class_<KMeansPredictor>(module, "KMeansPredictor")

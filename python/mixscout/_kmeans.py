@@ -186,8 +186,9 @@ class AdaptiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
         """
         table = self._read_training(X, sample_weight)
         options = self._options(table.columns.n_columns)
+        run = table.fit_whole if options.metric == "weighted_cityblock" else table.fit
         with watch(self, "inertia", self.callback, self.max_time) as control:
-            fit = table.fit(_core.fit_kmeans, options, control)
+            fit = run(_core.fit_kmeans, options, control)
         warn_if_unfinished(self, fit.termination)
         labels, outliers = self._per_row(_Centres(fit.model).assign, table)
         self._commit(
@@ -272,10 +273,13 @@ class AdaptiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
             ),
         }
         counts = _report.count_rows(self._state["labels"], len(names))
+        shares = [f"{share:.1%}" for share in fit.shares]
         is_matrix = model.metric == "mahalanobis"
         weights = np.atleast_2d(self.metric_.diagonal(0, -2, -1) if is_matrix else self.metric_)
         sections = [
-            Section("Sizes", ["cluster", "rows"], list(enumerate(counts))),
+            Section(
+                "Sizes", ["cluster", "rows", "share"], list(zip(names, counts, shares, strict=True))
+            ),
             _report.centres_section(columns, names, self.cluster_centers_),
             _report.centres_section(columns, names if per_cluster else ["all"], weights)._replace(
                 title="The diagonal of the metric" if is_matrix else "The weights of the metric"

@@ -62,6 +62,7 @@ struct KMeansSummary {
   KMeansModel model;
   Termination termination = Termination::converged;
   double n_rows = 0;  ///< The total weight of the data.
+  Vector shares;      ///< Each cluster's part of the weight that was not set aside.
   /// J after each iteration of the final run. A row set aside counts as model.outlier_cost.
   std::vector<double> history;
 };

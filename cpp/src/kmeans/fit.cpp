@@ -165,7 +165,8 @@ class Fit {
     return {
         std::move(model),
         runtime_.termination(run.has_converged ? Termination::converged : Termination::max_iter),
-        prepared_.survey.weight, std::move(run.history)};
+        prepared_.survey.weight, take(run.masses, order) / run.clusters.mass,
+        std::move(run.history)};
   }
 
   const Data& data_;

@@ -50,9 +50,11 @@ Clusters best_clusters(const Objective& objective, const Groups& groups) {
     Matrix spread = groups.spreads[j] + (lacking * one_row);
     add_to_diagonal(spread, groups.masses[j] * objective.rounding);
     // A cluster of one tied value would otherwise take a sliver of any other at almost no cost.
-    add_to_diagonal(
-        spread,
-        (diagonal_of(one_row) - diagonal_of(spread)).cwiseMax(0).cwiseProduct(objective.has_ties));
+    // Its width is at least the pooled width over the root of its size.
+    const Vector least =
+        (objective.uses_medians() ? std::sqrt(groups.masses[j]) : 1) * diagonal_of(one_row);
+    add_to_diagonal(spread,
+                    (least - diagonal_of(spread)).cwiseMax(0).cwiseProduct(objective.has_ties));
     add_metric(objective, spread, clusters);
   }
   return clusters;

@@ -71,17 +71,22 @@ void set_moments(const Tally& levels, double trimmed, ColumnFacts& facts) {
 /// The lower quartile of the gap from a repeated value to its nearest neighbour. Unlike the least
 /// gap, it is not misled by a few values off the grid.
 double step_of(const Tally& levels) {
-  Tally gaps;
+  Tally gaps, single_gaps;
   const double none = std::numeric_limits<double>::infinity();
   for (std::size_t i = 0; i < levels.size(); ++i) {
-    if (levels[i].second < 2) continue;
     const double below = i > 0 ? levels[i].first - levels[i - 1].first : none;
     const double above = i + 1 < levels.size() ? levels[i + 1].first - levels[i].first : none;
-    gaps.emplace_back(std::min(below, above), levels[i].second - 1);
+    (levels[i].second < 2 ? single_gaps : gaps)
+        .emplace_back(std::min(below, above), std::max(1.0, levels[i].second - 1));
   }
   if (gaps.empty()) return 0;
   std::ranges::sort(gaps);
-  return value_after(gaps.begin(), gaps.end(), 0.25 * total_of(gaps));
+  const double step = value_after(gaps.begin(), gaps.end(), 0.25 * total_of(gaps));
+  if (total_of(single_gaps) < std::max(4.0, 0.1 * total_of(levels))) return step;
+  // Many values lie closer than that: the repeats are a sentinel or a point mass, not a grid.
+  std::ranges::sort(single_gaps);
+  return std::min(step,
+                  value_after(single_gaps.begin(), single_gaps.end(), 0.5 * total_of(single_gaps)));
 }
 
 ColumnFacts facts_of(const Table& table, Index column, double minimum, double maximum) {
