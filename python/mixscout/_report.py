@@ -50,7 +50,9 @@ def count_rows(labels: Any, n_groups: int) -> list[Any]:
     """Return the training rows of each group, or dashes if the labels were not kept."""
     if labels is None:
         return ["-"] * n_groups
-    return list(np.asarray(np.bincount(labels + 1, minlength=n_groups + 1))[1:])
+    # Unlike bincount, this makes no wider copy of the labels.
+    counts, _ = np.histogram(labels, bins=n_groups, range=(-0.5, n_groups - 0.5))
+    return list(np.asarray(counts))
 
 
 def centres_section(columns: Columns, names: Sequence[Any], centres: Array) -> Section:
