@@ -103,6 +103,9 @@ def test_rows_sorted_by_class_take_few_passes():
     assert len(reads) <= 30 * lazy.numblocks[0]
     assert model.n_components_ == expected.n_components_ == 3
     assert model.score(X) == pytest.approx(expected.score(X), abs=1e-3)
+    # The search saw the same sample, although each chunk sent only its part of it.
+    criteria = [[trial["criterion"] for trial in fit.selection_] for fit in (model, expected)]
+    np.testing.assert_allclose(*criteria, rtol=1e-9)
 
 
 def test_chunks_of_unknown_size_and_integers():

@@ -31,21 +31,6 @@ from tests.estimators import (
 )
 
 
-class RoundingPoissonMixture(ms.PoissonMixture):
-    """The checks feed fractions, which are no counts. Rounding them lets every check run."""
-
-    def _read_training(self, X, sample_weight=None):
-        return self._rounded(super()._read_training(X, sample_weight))
-
-    def _read(self, X, sample_weight=None):
-        return self._rounded(super()._read(X, sample_weight))
-
-    @staticmethod
-    def _rounded(table):
-        table.values = np.floor(table.values)
-        return table
-
-
 def expected_failures(estimator):
     reasons = {}
     if is_classifier(estimator):
@@ -53,9 +38,7 @@ def expected_failures(estimator):
     return reasons
 
 
-CHECKED = [
-    make(RoundingPoissonMixture if kind is ms.PoissonMixture else kind) for kind in ESTIMATORS
-]
+CHECKED = [make(kind) for kind in ESTIMATORS]
 
 
 @estimator_checks.parametrize_with_checks(CHECKED, expected_failed_checks=expected_failures)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import reprlib
 import sys
-from collections.abc import Callable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from . import _core
 Array = NDArray[Any]
 _VIEWABLE = (np.dtype(np.float64), np.dtype(np.float32))
 NUMERIC_KINDS = frozenset("fiub")
+_PLAIN_CELLS = (float, int, np.floating, np.integer, np.bool_, type(None))
 
 
 class CellTypeError(_core.DataError, TypeError):
@@ -47,7 +49,7 @@ def as_matrix(X: Any, first_row: int = 0) -> Array:
     check_matrix_shape(X.shape)
     if is_viewable(X):
         return X  # type: ignore[no-any-return]
-    return _as_floats(X, lambda row, column: ("X", first_row + row, column))
+    return _as_floats(X, "X", first_row, 0)
 
 
 def check_matrix_shape(shape: tuple[Any, ...]) -> None:
@@ -65,9 +67,9 @@ def check_matrix_shape(shape: tuple[Any, ...]) -> None:
 def as_weights(sample_weight: Any, first_row: int = 0) -> Array:
     column = _as_array(sample_weight)
     if column.dtype != np.float64:
-        column = _as_floats(
-            column.reshape(-1, 1), lambda row, _: ("sample_weight", first_row + row, -1)
-        ).reshape(column.shape)
+        column = _as_floats(column.reshape(-1, 1), "sample_weight", first_row, -1).reshape(
+            column.shape
+        )
     return np.require(column, np.float64, ["C", "A"])
 
 
@@ -97,7 +99,7 @@ def _from_pandas(frame: Any) -> Array:
         nullable = not all(isinstance(dtype, np.dtype) for dtype in dtypes)
         missing = {"na_value": np.nan} if nullable else {}
         return np.asarray(frame.to_numpy(np.float32 if single else np.float64, **missing))
-    return np.asarray(frame.to_numpy(object))
+    return _from_columns((column for _, column in frame.items()), frame.shape)
 
 
 def _from_polars(frame: Any) -> Array:
@@ -107,30 +109,43 @@ def _from_polars(frame: Any) -> Array:
         return np.asarray(frame.to_numpy())
     if all(dtype.is_numeric() or dtype in (polars.Boolean, polars.Null) for dtype in dtypes):
         return np.asarray(frame.cast(polars.Float64).to_numpy())
-    cells = [np.fromiter(column, object, frame.height) for column in frame.iter_columns()]
-    return np.column_stack(cells)
+    return _from_columns(frame.iter_columns(), frame.shape)
 
 
-def _as_floats(cells: Array, place: Callable[[int, int], tuple[str, int, int]]) -> Array:
+def _from_columns(columns: Iterable[Any], shape: tuple[int, int]) -> Array:
+    """Convert a frame column by column, so that only those of other types become objects."""
+    values = np.empty(shape, order="F")
+    for position, column in enumerate(columns):
+        cells = column.to_numpy()
+        if cells.ndim != 1:  # Its cells are lists or records.
+            cells = np.fromiter(column, object, shape[0])
+        values[:, [position]] = _as_floats(cells[:, None], "X", 0, position)
+    return values
+
+
+def _as_floats(cells: Array, name: str, first_row: int, first_column: int) -> Array:
+    """Convert a matrix that starts at this row and column of what the user calls `name`."""
     if cells.dtype.kind in NUMERIC_KINDS or cells.size == 0:
         return cells.astype(np.float64)
     if cells.dtype.kind == "c":
         raise ValueError("Complex data not supported: pass the real and imaginary parts.")
     if cells.dtype == object:
         kinds = set(map(type, cells.flat))
-        if all(issubclass(kind, (float, np.integer, np.bool_, bool, type(None))) for kind in kinds):
-            return cells.astype(np.float64)
+        if all(issubclass(kind, _PLAIN_CELLS) and kind is not np.timedelta64 for kind in kinds):
+            with contextlib.suppress(OverflowError):  # The loop below finds the place.
+                return cells.astype(np.float64)
     values = np.empty(cells.shape)
     first_text = None
     for (row, column), cell in np.ndenumerate(cells):
+        place = (name, first_row + row, first_column + column)
         try:
             values[row, column] = _as_number(cell)
         except (TypeError, ValueError, OverflowError) as error:
-            raise _not_a_number(cell, *place(row, column), str(error)) from None
+            raise _not_a_number(cell, *place, str(error)) from None
         # Text that reads as a number is refused last: the cell that made its column text is of
         # more use to the user.
         if first_text is None and isinstance(cell, str | bytes):
-            first_text = _not_a_number(cell, *place(row, column), "convert text to numbers first")
+            first_text = _not_a_number(cell, *place, "convert text to numbers first")
     if first_text is not None:
         raise first_text
     return values

@@ -45,7 +45,7 @@ class BlockTable(MemoryTable):
         def total(summand: RowFunction[Any]) -> Any:
             return reduce(operator.add, (summand(rows, control) for _, rows in self._blocks()))
 
-        return function(Source(self.columns.n_columns, total), *arguments)
+        return function(Source(self, total), *arguments)
 
     def fit_whole(self, function: Callable[..., T], *arguments: Any) -> T:
         return function(_core.Samples(as_matrix(self.values), **self.attached), *arguments)

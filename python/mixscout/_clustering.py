@@ -127,6 +127,13 @@ class MixtureClustering(ClusterMixin, GroupedMixture):
         table = self._read(X)
         return self._per_row(self._model.predict, table)
 
+    def score(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """Return the mixture's mean log-likelihood, which joining its components does not change."""
+        self._require_fit()
+        return self.mixture_.score(X, sample_weight=sample_weight)
+
     def summary(self) -> Summary:
         """Describe the clusters, the runners-up, the mixture and what was set aside.
 

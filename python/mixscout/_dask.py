@@ -41,7 +41,7 @@ class DaskTable(Table):
 
     def fit(self, function: Callable[..., T], *arguments: Any) -> T:
         total = partial(self._total, _with_arrays_persisted(self._graph()))
-        return function(Source(self.columns.n_columns, total), *arguments)
+        return function(Source(self, total), *arguments)
 
     def per_row(self, function: RowFunction[Any], control: _core.Control) -> Any:
         # No rows are enough to learn the type and shape of the result.

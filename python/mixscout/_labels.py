@@ -46,10 +46,17 @@ def _is_unlabelled(label: object) -> bool:
     return is_missing(label) or label in (NO_LABEL, "-1", b"-1")
 
 
+def _candidate_rows(y: Array) -> Any:
+    """Return an index that skips the rows that are plainly unlabelled, which is most of them."""
+    if y.dtype.kind == "f":
+        return np.flatnonzero((y != NO_LABEL) & ~np.isnan(y))
+    return np.flatnonzero(y != NO_LABEL) if y.dtype.kind == "i" else slice(None)
+
+
 def distinct_labels(y: Array, weights: Array | None = None) -> Array:
     """Return the labels that occur, in any order. A row of zero weight counts as absent."""
-    if weights is not None:
-        y = y[weights != 0]
+    rows = _candidate_rows(y)
+    y = y[rows] if weights is None else y[rows][weights[rows] != 0]
     try:
         values = set(y.tolist()) if y.dtype == object else np.unique(y)
     except TypeError as error:
@@ -91,8 +98,11 @@ def encode_labels(y: Array, classes: Array) -> Array:
     if y.dtype == object or classes.dtype == object:
         codes = {label: code for code, label in enumerate(classes.tolist())}
         return np.fromiter(map(codes.get, y.tolist(), itertools.repeat(NO_LABEL)), np.int64, len(y))
-    nearest = np.searchsorted(classes, y).clip(max=len(classes) - 1)
-    return np.where(classes[nearest] == y, nearest, NO_LABEL).astype(np.int64, copy=False)
+    rows, encoded = _candidate_rows(y), np.full(len(y), NO_LABEL, np.int64)
+    labels = y[rows]
+    nearest = np.searchsorted(classes, labels).clip(max=len(classes) - 1)
+    encoded[rows] = np.where(classes[nearest] == labels, nearest, NO_LABEL)
+    return encoded
 
 
 def with_new_classes(known: Array, n_new: int) -> Array:

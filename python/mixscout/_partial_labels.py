@@ -56,7 +56,7 @@ class PartialLabelClassifier(ClassifierMixin, Estimator):
         true_classes = table.attach_labels(y)
         truth, weights = table.detach("labels"), table.entries("weights")
         # The code of each class of the model among those of y.
-        translation = encode_labels(self._class_of_code, true_classes)
+        translation = encode_labels(self._class_of_code.astype(object), true_classes)
         predicted = map_entries(translation.take, self._per_row(self._model.predict, table))
         counted = (truth != NO_LABEL) * (1 if weights is None else weights)
         return float((counted * (predicted == truth)).sum() / counted.sum())

@@ -47,6 +47,11 @@ class PoissonMixture(BaseMixture):
 
     _family = "poisson"
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.categorical = True  # scikit-learn's tag for input of whole numbers.
+        return tags
+
     def _family_parameters(
         self, mixture: _core.Mixture, state: Mapping[str, Any]
     ) -> dict[str, Array]:

@@ -62,7 +62,7 @@ def is_lazy(value: object) -> bool:
 
 def is_dask(value: object) -> bool:
     """Test for a Dask array, data frame or series."""
-    return hasattr(type(value), "__dask_graph__")
+    return is_lazy(value) or hasattr(type(value), "to_dask_array")
 
 
 def with_known_lengths(value: Any) -> Any:
