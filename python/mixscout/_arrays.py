@@ -131,7 +131,7 @@ def _as_floats(cells: Array, name: str, first_row: int, first_column: int) -> Ar
         raise ValueError("Complex data not supported: pass the real and imaginary parts.")
     if cells.dtype == object:
         kinds = set(map(type, cells.flat))
-        if all(issubclass(kind, _PLAIN_CELLS) and kind is not np.timedelta64 for kind in kinds):
+        if np.timedelta64 not in kinds and all(issubclass(kind, _PLAIN_CELLS) for kind in kinds):
             with contextlib.suppress(OverflowError):  # The loop below finds the place.
                 return cells.astype(np.float64)
     values = np.empty(cells.shape)

@@ -130,7 +130,7 @@ class MixtureClustering(ClusterMixin, GroupedMixture):
     def score(
         self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
     ) -> float:
-        """Return the mixture's mean log-likelihood, which joining its components does not change."""
+        """Return the mixture's mean log-likelihood, which does not depend on `n_clusters`."""
         self._require_fit()
         return self.mixture_.score(X, sample_weight=sample_weight)
 
