@@ -35,6 +35,9 @@ def expected_failures(estimator):
     reasons = {}
     if is_classifier(estimator):
         reasons["check_classifiers_classes"] = "-1 marks an unlabelled row, and is never a class"
+    if isinstance(estimator, ms.PoissonMixture):
+        for check in ("positive_only_tag_during_fit", "sample_weight_equivalence_on_dense_data"):
+            reasons[f"check_{check}"] = "it feeds fractions, which are no counts"
     return reasons
 
 
