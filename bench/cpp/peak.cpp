@@ -21,7 +21,7 @@ using Packet = double __attribute__((vector_size(kLanes * sizeof(double))));
 
 // Enough independent sums to hide the latency, and few enough for sixteen registers.
 constexpr int kChains = 12;
-constexpr long kRounds = 20'000'000;
+constexpr long kRounds = 4'000'000;
 
 void multiply_and_add() {
   volatile double opaque = 0.5;  // Keeps the compiler from folding or dropping the loop.
@@ -57,7 +57,7 @@ double flops(int n_threads) {
 int main(int argc, char** argv) {
   const int n_threads = argc > 1 ? std::stoi(argv[1]) : 1;
   double best = 0;
-  for (int repeat = 0; repeat < 10; ++repeat) {
+  for (int repeat = 0; repeat < 100; ++repeat) {
     best = std::max(best, flops(n_threads));
   }
   std::cout << best << '\n';
