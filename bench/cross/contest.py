@@ -117,8 +117,9 @@ def _is_comparable(cell: Cell, rival: str) -> bool:
 
 
 def _target(cell: Cell, rival: str) -> float | None:
-    if rival != "scikit-learn" or cell.subject.estimator == "kmeans":
-        return None  # KMeans learns no metric, so it is a yardstick and not the same call.
+    # KMeans has no medians and no metric per cluster: for those it is only a yardstick.
+    if rival != "scikit-learn" or cell.subject.per_cluster or "cityblock" in cell.name:
+        return None
     return 1 if cell.layout == "frame" and cell.n < 1000 else 3
 
 
