@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.21...4.0)
 project(mixscout VERSION 0.1.0 LANGUAGES CXX)
 
-option(MIXSCOUT_PYTHON "Build the Python extension" ${SKBUILD})
+option(MIXSCOUT_PYTHON "Build the Python extension" OFF)
 option(MIXSCOUT_TESTS "Build the C++ tests" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
