@@ -189,3 +189,25 @@ def test_matplotlib_is_needed_only_for_pictures():
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.stdout == "1\n"
     assert "'plot' extra" in result.stderr
+
+
+@pytest.mark.parametrize("per_cluster", [False, True])
+@pytest.mark.parametrize("name", ["mahalanobis", "weighted_euclidean", "weighted_cityblock"])
+def test_metric_draws_the_weights_or_the_matrix(name, per_cluster, ax):
+    table = pd.DataFrame(groups(ms.AdaptiveKMeans)[0], columns=AWKWARD)
+    model = make(ms.AdaptiveKMeans, metric=name, per_cluster=per_cluster).fit(table)
+    assert ms.plot.metric(model, cluster=2, ax=ax) is ax
+    own = model.metric_[2] if per_cluster else model.metric_
+    if name == "mahalanobis":
+        scales = np.sqrt(np.outer(own.diagonal(), own.diagonal()))
+        np.testing.assert_allclose(ax.images[0].get_array(), own / scales)
+    else:
+        np.testing.assert_allclose([bar.get_x() + bar.get_width() for bar in ax.patches], own)
+    render(ax)
+    if per_cluster:
+        assert len(ms.plot.metric(model, ax=Figure().subplots()).patches) == 9
+
+
+def test_trace_of_kmeans_is_its_inertia(ax):
+    model, _ = fitted(ms.AdaptiveKMeans)
+    np.testing.assert_array_equal(ms.plot.trace(model, ax=ax).lines[0].get_ydata(), model.history_)

@@ -1,6 +1,7 @@
 // Every algorithm of mixscout on made-up rows. It fails unless each finds the three groups.
 #include <iostream>
 #include <mixscout/mixscout.hpp>
+#include <set>
 
 namespace ms = mixscout;
 
@@ -38,10 +39,30 @@ void fit_rates(const std::string& name, ms::Family family, const ms::Matrix& mea
   report(name, ms::fit_mixture(draw_groups(family, means).values, options).mixture.n_components());
 }
 
+void fit_stream(const Eigen::MatrixXd& x) {
+  ms::Stream stream;
+  for (ms::Index begin = 0; begin < x.rows(); begin += 500) {
+    stream = ms::partial_fit(std::move(stream), x.middleRows(begin, 500));
+  }
+  report("Online EM", stream.summary.mixture.n_components());
+}
+
+void fit_adaptive_kmeans(const Eigen::MatrixXd& x) {
+  ms::KMeansOptions options;
+  options.n_clusters = kGroups;
+  const ms::KMeansModel model = ms::fit_kmeans(x, options).model;
+  const Eigen::MatrixXd true_centres{{0, 0}, {9, 0}, {0, 9}};
+  const ms::Labels labels = ms::KMeansPredictor(model).predict(true_centres);
+  report("Adaptive k-means", std::ssize(std::set(labels.begin(), labels.end())));
+  std::cout << "  metric: " << model.metrics()[0].reshaped().transpose() << '\n';
+}
+
 void tour() {
   const ms::Draws draws = draw_groups(ms::Family::gaussian, ms::Matrix{{0, 0}, {9, 0}, {0, 9}});
   const Eigen::MatrixXd x = draws.values;  // Any layout, of double or float, is read in place.
   fit_gaussian(x);
+  fit_stream(x);
+  fit_adaptive_kmeans(x);
   fit_rates("Poisson mixture", ms::Family::poisson, ms::Matrix{{2, 3}, {20, 3}, {2, 30}});
   fit_rates("Exponential mixture", ms::Family::exponential, ms::Matrix{{1, 1}, {99, 1}, {1, 99}});
 }

@@ -5,5 +5,7 @@
 #include "mixscout/clustering.hpp"
 #include "mixscout/config.hpp"
 #include "mixscout/fit.hpp"
+#include "mixscout/kmeans.hpp"
 #include "mixscout/limits.hpp"
+#include "mixscout/online.hpp"
 #include "mixscout/predictor.hpp"
