@@ -179,12 +179,18 @@ def test_contradictions_are_found_without_the_checksum(key, value, path):
 SUBSTITUTES = [None, True, 0, -1, 2, 10**9, 10**30, 0.5, -1e300, 1e-320, "", "VVV", [], [1], {}]
 
 
-@pytest.mark.parametrize("kind", ESTIMATORS)
-def test_any_edit_gives_a_working_model_or_a_value_error(kind, path):
+FUZZED = [*((kind, False) for kind in ESTIMATORS), (ms.GaussianMixture, True)]
+
+
+@pytest.mark.parametrize(("kind", "is_stream"), FUZZED)
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names", "ignore:.*max_time")
+def test_any_edit_gives_a_working_model_or_a_value_error(kind, is_stream, path):
     model, X = fitted(kind)
+    if is_stream:
+        model = make(kind).partial_fit(X[:60])
     ms.save(model, path)
     text, rng = path.read_text(), random.Random(0)
-    end = time.monotonic() + float(os.environ.get("MIXSCOUT_FUZZ_SECONDS", 0)) / len(ESTIMATORS)
+    end = time.monotonic() + float(os.environ.get("MIXSCOUT_FUZZ_SECONDS", 0)) / len(FUZZED)
     n_tried = n_refused = 0
     while n_tried < 150 or time.monotonic() < end:
         n_tried += 1
@@ -204,4 +210,6 @@ def test_any_edit_gives_a_working_model_or_a_value_error(kind, path):
         with contextlib.suppress(ValueError):  # Parameters are checked when they are used.
             assert not any(np.any(result != result) for result in outputs(loaded, X).values())
             assert kind.__name__ in loaded.summary()
+            if is_stream:
+                assert np.isfinite(loaded.partial_fit(X[:3]).partial_fit(X[:60]).score(X))
     assert n_refused > 0

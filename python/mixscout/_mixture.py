@@ -46,6 +46,10 @@ _PARAMETER_SOURCES = {
 }
 
 
+def _criterion_name(name: str, value: object) -> str:
+    return choice(name, value, ("bic", "icl", "aic"))
+
+
 class BaseMixture(DensityMixin, Estimator):
     """A mixture of one family, fitted by the core's search."""
 
@@ -135,8 +139,9 @@ class BaseMixture(DensityMixin, Estimator):
         A random sample of about 8,000 rows is kept, also in pickles and saved files. The search
         runs again on it whenever the weight has doubled or the chunks stop looking like the model,
         and a clearly better result replaces the model. So a small first chunk does not decide the
-        number of components, and their number and order may change. After `fit`, whose rows are
-        not in the sample, these searches wait until the chunks have nine tenths of the weight.
+        number of components, and their number and order may change. Groups that overlap too much
+        for the sample to tell apart need `n_components`. After `fit`, whose rows are not in the
+        sample, these searches wait until the chunks have nine tenths of the weight.
 
         The parameters of the model are read at the first chunk. `labels_`, `outliers_`, `history_`
         and `lower_bounds_` describe the last one. A rejected chunk changes nothing.
@@ -368,15 +373,12 @@ class BaseMixture(DensityMixin, Estimator):
                 f"The starts {', '.join(f'{part}_init' for part in start)} differ in their number "
                 "of components"
             )
-        criterion = "none"
-        if self.criterion is not None:
-            criterion = choice("criterion", self.criterion, ("bic", "icl", "aic"))
         fields = {
             "family": self._family,
             "n_components": lengths.pop() if lengths else n_components,
             "max_components": optional(integer, "max_components", self.max_components),
             "algorithm": choice("algorithm", self.algorithm, ("sem", "em", "cem")),
-            "criterion": criterion,
+            "criterion": optional(_criterion_name, "criterion", self.criterion) or "none",
             "min_component_size": automatic(real, "min_component_size", self.min_component_size),
             "polish": flag("polish", self.polish),
             "equal_weights": flag("equal_weights", self.equal_weights),
@@ -472,6 +474,7 @@ class BaseMixture(DensityMixin, Estimator):
         mixture = self._model.mixture
         if (mixture.family, mixture.n_columns) != (self._family, self.n_features_in_):
             raise ValueError("the mixture's family or columns are not the estimator's")
+        optional(_criterion_name, "criterion", self._state["criterion"])
         if "stream" in self._state:
             self._state["stream"].validate()
         check_rows(self._state["labels"], self._state["outliers"], mixture.n_components)

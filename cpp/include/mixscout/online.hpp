@@ -36,11 +36,12 @@ struct MIXSCOUT_EXPORT Stream {
 /// the chunk's weight and N the weight before it, the running statistics move towards the chunk's
 /// by the step size m / (N + m), and an M step follows.
 ///
-/// A random sample of at least 8192 rows is kept. Whenever the weight has doubled, or the rows no
-/// longer look like the model, the search runs again on the sample. Its result replaces the model
-/// if the sample still holds every row, or if it is better by more than overfitting explains;
-/// otherwise the covariance model is chosen again from the running statistics. After a batch fit,
-/// whose rows are not in the sample, that starts once the chunks have nine tenths of the weight.
+/// A random sample of at least 8192 rows is kept. Whenever the weight has doubled (sooner at
+/// first), or the rows no longer look like the model, the search runs again on the sample. Its
+/// result replaces the model if the sample still holds every row, or if it is better by more than
+/// overfitting explains; otherwise the covariance model is chosen again from the running
+/// statistics. After a batch fit, whose rows are not in the sample, that starts once the chunks
+/// have nine tenths of the weight.
 MIXSCOUT_EXPORT Stream partial_fit(Stream stream, const Samples& chunk,
                                    const Control& control = {});
 

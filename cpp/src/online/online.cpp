@@ -151,6 +151,13 @@ void search_again(Stream& stream, const Table& sample, Runtime& runtime) {
   }
 }
 
+/// While the sample holds every row, each review can still change the number of components.
+bool is_due_for_review(const Stream& stream) {
+  const Survey& survey = stream.survey;
+  const bool is_early = !stream.options.n_components && survey.rows <= survey.sampled.capacity;
+  return survey.weight >= (is_early ? std::numbers::sqrt2 : 2) * stream.reviewed_weight;
+}
+
 /// Adds the chunk's shortfall to the stream's surprise, and says whether that is now too great.
 bool is_surprised(Stream& stream, const Statistics& statistics, double weight) {
   const double unit = std::sqrt(static_cast<double>(stream.floor.size()));
@@ -200,7 +207,7 @@ void learn(Stream& stream, const Samples& chunk, Runtime& runtime) {
   stream.summary.n_rows += weight;
   if (!has_model) {
     fit_first_chunk(stream, chunk, runtime);
-  } else if (stream.survey.weight >= 2 * stream.reviewed_weight) {
+  } else if (is_due_for_review(stream)) {
     replace_given_seeding(stream);
     step_and_review(stream, chunk, weight, runtime);
   } else if (const Statistics statistics = expect(stream, chunk, runtime);
