@@ -25,6 +25,8 @@ void bind_mixture(py::module_& module);
 void bind_predictor(py::module_& module);
 void bind_source(py::module_& module);
 void bind_fit(py::module_& module);
+void bind_classifier(py::module_& module);
+void bind_clustering(py::module_& module);
 void bind_online(py::module_& module);
 void bind_kmeans(py::module_& module);
 

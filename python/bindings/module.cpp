@@ -11,6 +11,8 @@ PYBIND11_MODULE(_core, module) {
   bind_predictor(module);
   bind_source(module);
   bind_fit(module);
+  bind_classifier(module);
+  bind_clustering(module);
   bind_online(module);
   bind_kmeans(module);
 }

@@ -4,6 +4,8 @@ import importlib
 from typing import TYPE_CHECKING
 
 from . import _core
+from ._classifier import MixtureClassifier
+from ._clustering import MixtureClustering
 from ._config import cmake_prefix, show_config
 from ._gaussian import GaussianMixture
 from ._kmeans import AdaptiveKMeans
@@ -16,6 +18,8 @@ __all__ = [
     "AdaptiveKMeans",
     "ExponentialMixture",
     "GaussianMixture",
+    "MixtureClassifier",
+    "MixtureClustering",
     "PoissonMixture",
     "cmake_prefix",
     "load",

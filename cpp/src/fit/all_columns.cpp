@@ -31,7 +31,7 @@ void extend_covariances(const Profile& profile, const Vector& own, Mixture& mixt
     }
     // Multiples of one matrix must stay so.
     const double volume = mixture.model.is_proportional() ? covariance(0, 0) / pooled(0, 0) : 1;
-    if (is_diagonal(covariance)) {
+    if (mixture.model.is_diagonal()) {
       covariance = profile.slopes.cwiseAbs2() * covariance;
     } else {
       const Matrix extended = profile.slopes * covariance * profile.slopes.transpose();

@@ -21,6 +21,14 @@ bool is_last_of_class(const Labels& classes, Index j) {
          (classes.array() == classes[j]).count() == 1;
 }
 
+/// The parameters of shape and orientation that each component has to itself.
+double own_shape_parameters(const Mixture& mixture) {
+  if (mixture.family != Family::gaussian) return 0;
+  const CovarianceModel model{Constraint::equal, mixture.model.shape, mixture.model.orientation};
+  return static_cast<double>(model.n_parameters(2, mixture.n_columns()) -
+                             model.n_parameters(1, mixture.n_columns()));
+}
+
 std::int64_t work_of(const PassRequest& request, Index n_rows) {
   const Index k = request.density.centres.rows();
   const Index d = request.density.centres.cols();
@@ -141,13 +149,26 @@ void Problem::expect(Fit& fit, Assignment assignment, std::uint64_t key, bool si
   if (setting_.proportions_from_unlabelled && !is_local_) {
     statistics.log_likelihood -= label_log_likelihood(statistics, fit.mixture);
   }
-  fit.score = score(statistics.log_likelihood, statistics.uncertainty, fit.mixture.n_parameters());
+  fit.score = criterion_value(setting_.options.criterion, statistics.log_likelihood,
+                              statistics.uncertainty, 0, n_rows_) +
+              (price_of_parameter() *
+               (static_cast<double>(fit.mixture.n_parameters()) - parameters_saved(fit.mixture)));
   fit.is_sound = is_sound(fit);
 }
 
-double Problem::score(double log_likelihood, double uncertainty, Index n_parameters) const {
-  return criterion_value(setting_.options.criterion, log_likelihood, uncertainty, n_parameters,
-                         std::max(n_rows_, 2.0));
+double Problem::price_of_parameter() const {
+  return criterion_value(setting_.options.criterion, 0, 0, 1, std::max(n_rows_, 2.0));
+}
+
+// A shape that is only partly a component's own counts as that part of its parameters.
+double Problem::parameters_saved(const Mixture& mixture) const {
+  if (!setting_.regulariser.pools) return 0;
+  const Index d = mixture.n_columns();
+  double borrowed = 0;
+  for (const double weight : mixture.weights)
+    borrowed += 1 - own_share(mixture.model, weight * n_rows_, d);
+  const auto k = static_cast<double>(mixture.n_components());
+  return borrowed * (k - 1) / k * own_shape_parameters(mixture);
 }
 
 bool Problem::is_sound(const Fit& fit) const {
@@ -222,10 +243,13 @@ std::vector<Index> Problem::undersized(const Mixture& mixture, const Statistics&
 
 double Problem::price_of_component(const Mixture& mixture) const {
   const Index d = mixture.n_columns();
-  const Index own = mixture.family == Family::gaussian
-                        ? mixture.model.n_parameters(2, d) - mixture.model.n_parameters(1, d)
-                        : 0;
-  return 0.5 * score(0, 0, own + d + (mixture.equal_weights ? 0 : 1));
+  const bool has_volume =
+      mixture.family == Family::gaussian && mixture.model.volume == Constraint::variable;
+  const double mass = n_rows_ / static_cast<double>(mixture.n_components() + 1);
+  const double share = setting_.regulariser.pools ? own_share(mixture.model, mass, d) : 1;
+  return 0.5 * price_of_parameter() *
+         (static_cast<double>(d + (has_volume ? 1 : 0) + (mixture.equal_weights ? 0 : 1)) +
+          (share * own_shape_parameters(mixture)));
 }
 
 }  // namespace mixscout

@@ -73,7 +73,8 @@ class Problem {
   [[nodiscard]] Statistics draw(const Data& data, const Mixture& mixture, PassRequest request,
                                 bool size_rule) const;
   [[nodiscard]] bool is_sound(const Fit& fit) const;
-  [[nodiscard]] double score(double log_likelihood, double uncertainty, Index n_parameters) const;
+  [[nodiscard]] double price_of_parameter() const;
+  [[nodiscard]] double parameters_saved(const Mixture& mixture) const;
 
   const Setting& setting_;
   Runtime& runtime_;

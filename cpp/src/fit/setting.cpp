@@ -58,11 +58,12 @@ Regulariser regulariser_for(const MixtureOptions& options, const Profile& profil
   return {.floor = *options.reg_covar + (1e-28 * profile.scale.array().square())};
 }
 
-Setting::Setting(const Data& data, MixtureOptions given, Runtime& runtime,
-                 std::optional<Proportions> proportions)
+Setting::Setting(const Data& data, MixtureOptions given, Runtime& runtime, const Purpose& purpose)
     : options(std::move(given)) {
   const Index d = data.columns();
   check_options(options, d);
+  check_limits(purpose.least_groups, d);
+  const std::optional<Proportions>& proportions = purpose.proportions;
   if (options.start.n_components() > 0) options.n_components = options.start.n_components();
   const Index k = options.n_components.value_or(0);
   const bool is_gaussian = options.family == Family::gaussian;
@@ -77,7 +78,7 @@ Setting::Setting(const Data& data, MixtureOptions given, Runtime& runtime,
       .family = options.family,
       .n_sampled = std::max(2 * preparation.table_rows,
                             follows_start() ? 0 : std::min(kSampledRows, kSampledCells / d)),
-      .n_distinct = k,
+      .n_distinct = std::max(k, purpose.least_groups),
       .seed = derive(~options.seed, 0)};
   // With a number for reg_covar a redundant column is part of the model, as in scikit-learn.
   preparation.drop_redundant = !needs_no_profile;
@@ -99,8 +100,10 @@ Setting::Setting(const Data& data, MixtureOptions given, Runtime& runtime,
   }
   least_k = std::max<Index>({k, n_classes, 1});
   check_limits(least_k, d);
-  require(k == 0 || k >= n_classes, "n_components (", k, ") is less than the ", n_classes,
-          " labelled classes");
+  const Index n_groups = n_classes + purpose.least_groups;
+  const Index allowed = k > 0 ? k : options.max_components.value_or(n_groups);
+  require(allowed >= n_groups, k > 0 ? "n_components" : "max_components", " (", allowed,
+          ") is too few for ", n_groups, " clusters or classes");
   require(k == 0 || options.criterion == Criterion::none ||
               static_cast<double>(k) * options.min_component_size.value_or(0) <=
                   survey.weight * weight_scale_of(survey),

@@ -8,11 +8,17 @@
 
 namespace mixscout {
 
+/// What clustering and classification ask of a fit.
+struct Purpose {
+  /// If given, the data's labels bind rows to their classes.
+  std::optional<Proportions> proportions = std::nullopt;
+  /// The groups wanted beside the labelled classes, each of which needs a component.
+  Index least_groups = 0;
+};
+
 /// Models inside a fit see the informative columns only.
 struct Setting {
-  /// With `proportions`, the data's labels bind rows to their classes.
-  Setting(const Data& data, MixtureOptions given, Runtime& runtime,
-          std::optional<Proportions> proportions = {});
+  Setting(const Data& data, MixtureOptions given, Runtime& runtime, const Purpose& purpose = {});
 
   /// Whether the options name a start, which is then followed with no search.
   [[nodiscard]] bool follows_start() const;

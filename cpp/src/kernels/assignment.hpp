@@ -78,10 +78,11 @@ class Assigner {
         weight[v] = given;
         if (plan_.background == Background::outliers) {
           const Pack<T> floor = load(state.background + at);
-          weight[v] = best[v] < floor ? Pack<T>{} : given;
+          // A row set aside adds to no moments, but still has its nearest class.
+          if (plan_.order != MomentOrder::none) weight[v] = best[v] < floor ? Pack<T>{} : given;
+          set_aside += best[v] < floor ? given : Pack<T>{};
           counted = best[v] < floor ? broadcast(T(1)) : counted;
           best[v] = at_least(best[v], floor);
-          set_aside += given - weight[v];
         }
         log_likelihood = pmadd(given, best[v] - load(state.base + at), log_likelihood);
         product *= counted;

@@ -16,9 +16,13 @@ struct Regulariser {
   /// Whether the floor is the variance of rounding errors, which then enter the objective too, and
   /// small components borrow from the pooled covariance. If not, it is scikit-learn's reg_covar.
   bool automatic = false;
-  /// Rows' worth of the pooled shape that every component borrows, whatever its size.
-  double pooling = 0;
+  /// Whether every covariance is drawn toward the pooled one, whatever its component's size. That
+  /// fits the density less well and real groups better.
+  bool pools = false;
 };
+
+/// With Regulariser::pools, the share of a component's covariance that comes from its own rows.
+double own_share(CovarianceModel model, double mass, Index d);
 
 /// The covariances that maximise the likelihood of the moments under the model. `previous` starts
 /// the inner iteration of the models that need one; it may be empty.

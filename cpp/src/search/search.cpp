@@ -110,11 +110,12 @@ class TableSearch {
         proposed_(proposed) {}
 
   /// The best fits that differ, best first.
-  std::vector<Fit> run() {
+  std::vector<Fit> run(Index most_rounds = std::numeric_limits<Index>::max()) {
     // With k given a round has fewer optima to pass through, and is cheaper.
     const Index patience = setting_.options.n_components ? 6 : 2;
     Index idle = 0;
-    for (Index round = 0; round == 0 || !problem_.runtime().stopped(); ++round) {
+    for (Index round = 0; round == 0 || (round < most_rounds && !problem_.runtime().stopped());
+         ++round) {
       const double before =
           finalists_.empty() ? std::numeric_limits<double>::infinity() : finalists_[0].score;
       const bool agreed = run_round(round);
@@ -232,6 +233,13 @@ std::vector<Fit> carried_to(const Problem& problem, std::vector<Fit> finalists, 
 }
 
 }  // namespace
+
+Fit quick_search(const Setting& setting, Runtime& runtime) {
+  const Problem problem(setting, setting.prepared.table, runtime);
+  Ledger ledger;
+  const Matrix no_proposals;
+  return TableSearch(problem, ledger, no_proposals).run(1)[0];
+}
 
 Fit search(const Problem& whole, Ledger& ledger, const Matrix& proposed) {
   const Setting& setting = whole.setting();

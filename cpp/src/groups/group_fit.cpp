@@ -1,0 +1,103 @@
+#include "groups/group_fit.hpp"
+
+#include <algorithm>
+
+#include "engine/indexing.hpp"
+#include "fit/fitting.hpp"
+#include "search/search.hpp"
+
+namespace mixscout {
+namespace {
+
+/// Slices of one group, to which a cheap model resorts, lie nearer than this many deviations.
+constexpr double kBeyondDoubt = 5;
+/// This will do if there would otherwise be no groups at all.
+constexpr double kApart = 4;
+
+bool leaves_all_open(const Setting& setting) {
+  const MixtureOptions& options = setting.options;
+  return setting.regulariser.automatic && options.covariance_models.empty() &&
+         !setting.follows_start();
+}
+
+/// Each component has a covariance of its own, drawn toward the pooled one, and must be distinct
+/// from the others to pay for itself. Few are then spent on skewness, tails or tied values.
+void suit_real_groups(Setting& setting) {
+  setting.models = {CovarianceModel::parse("VVV")};
+  setting.regulariser.pools = true;
+  if (setting.options.criterion == Criterion::bic) setting.options.criterion = Criterion::icl;
+}
+
+/// Components that cost few parameters, for when there are few rows for so many columns.
+void suit_few_rows(Setting& setting, std::vector<CovarianceModel> open_models,
+                   Criterion criterion) {
+  std::erase_if(open_models,
+                [](CovarianceModel model) { return !model.is_shared() && model.code() != "VVI"; });
+  setting.models = std::move(open_models);
+  setting.regulariser.pools = false;
+  setting.options.criterion = criterion;
+}
+
+/// Leaves out the groups so small that they could be tails or outliers.
+Index substantial_groups(const Closeness& closeness, const Hierarchy& hierarchy, Index n_classes,
+                         double n_rows) {
+  const std::vector<Components> groups = hierarchy.groups(hierarchy.natural_groups());
+  const double least = std::max(8.0, 0.1 * n_rows / static_cast<double>(groups.size()));
+  return n_classes +
+         std::count_if(groups.begin() + n_classes, groups.end(),
+                       [&](const Components& group) { return closeness.rows_of(group) >= least; });
+}
+
+}  // namespace
+
+GroupFit fit_groups(Setting& setting, const Data& data, const GroupRules& rules, Runtime& runtime) {
+  const Prepared& prepared = setting.prepared;
+  const Survey& survey = prepared.survey;
+  const double n_rows = survey.weight * weight_scale_of(survey);
+  const Table table = prepared.table.is_complete ? prepared.table : prepared.largest_table();
+  const Matrix proposed = take_columns(rules.proposed, prepared.profile.columns);
+  const double labelled_share =
+      setting.n_classes > 0 ? survey.class_weights.sum() / survey.weight : 0;
+  double table_score = 0;
+  const auto fitted = [&](double least_distance) {
+    MixtureSummary summary = fit_informative(setting, data, runtime, proposed);
+    if (summary.mixture.n_components() < rules.least_groups) {
+      setting.least_k = setting.most_k = rules.least_groups;
+      setting.options.n_components = rules.least_groups;
+      summary = fit_informative(setting, data, runtime, proposed);
+    }
+    Fit on_table;
+    on_table.mixture = summary.mixture;
+    Problem(setting, prepared.table, runtime).expect(on_table);
+    table_score = on_table.score;
+    Closeness closeness(summary.mixture, table, {n_rows, least_distance, labelled_share}, runtime);
+    Hierarchy hierarchy(closeness, summary.mixture, runtime);
+    summary.mixture = on_all_columns(setting, summary.mixture);
+    return GroupFit{std::move(summary), std::move(closeness), std::move(hierarchy)};
+  };
+  if (!leaves_all_open(setting)) return fitted(rules.least_distance);
+
+  const std::vector<CovarianceModel> open_models = setting.models;
+  const Criterion criterion = setting.options.criterion;
+  if (prepared.table.rows() <= prepared.profile.d() + 2) return fitted(rules.least_distance);
+  suit_real_groups(setting);
+  GroupFit fit = fitted(rules.least_distance);
+  if (prepared.profile.d() <= 3 || setting.options.n_components || runtime.stopped()) return fit;
+
+  // Own covariances can cost more than small groups in many columns repay. Cheap components find
+  // those, but they also slice real groups, so they must fit better and be apart beyond doubt.
+  suit_few_rows(setting, open_models, criterion);
+  const Fit cheap = quick_search(setting, runtime);
+  if (cheap.score >= table_score || runtime.stopped()) return fit;
+  const Index n_found = fit.hierarchy.natural_groups();
+  const double distance = n_found == 1 ? kApart : kBeyondDoubt;
+  const double n_seen = prepared.table.weights.sum();
+  const Closeness closeness(cheap.mixture, prepared.table, {n_seen, distance, labelled_share},
+                            runtime);
+  const Hierarchy hierarchy(closeness, cheap.mixture, runtime);
+  return substantial_groups(closeness, hierarchy, setting.n_classes, n_seen) > n_found
+             ? fitted(distance)
+             : fit;
+}
+
+}  // namespace mixscout
