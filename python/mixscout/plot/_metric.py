@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from .._arrays import Array
 from .._parameters import bad_parameter, integer
@@ -83,6 +84,10 @@ def _draw_weights(ax: Axes, weights: dict[int, Array], names: list[str]) -> None
     ]
     if 1 < len(bars) <= _style.MOST_LEGEND_ENTRIES:
         _style.legend(ax, bars)
+    low, high = ax.get_xlim()
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.xaxis.set_minor_formatter(NullFormatter())
     ax.axvline(1, color="black", linewidth=0.8)
     ax.set_yticks(*_ticks(names), fontsize="small", **_style.PLAIN)
     ax.set(xlabel="weight", ylim=(len(names) - 0.5, -0.5))
