@@ -20,6 +20,11 @@ target_include_directories(
          $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}/include>
   PRIVATE src)
 target_link_libraries(mixscout PUBLIC Eigen3::Eigen PRIVATE Threads::Threads)
+# Saves a third of each file's time. A compiler cache saves more, and does not work with this.
+if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  target_precompile_headers(mixscout PRIVATE <Eigen/Core> <algorithm> <condition_variable> <map>
+                            <memory> <optional> <span> <thread>)
+endif()
 
 # Compiles the one kernel source for an instruction set. Eigen's namespace is renamed and the object
 # is always optimised, so that it shares no inline function with code for another set.
