@@ -73,7 +73,9 @@ Setting::Setting(const Data& data, MixtureOptions given, Runtime& runtime, const
       options.start.means.size() > 0 && (!is_gaussian || !options.start.precisions.empty());
   const bool needs_no_profile = !is_gaussian || options.reg_covar.value_or(0) > 0;
   preparation.table_rows =
-      has_all_parameters && needs_no_profile ? 256 : std::max<Index>(4096, 40 * k);
+      has_all_parameters && needs_no_profile && options.family != Family::exponential
+          ? 16
+          : std::max<Index>(4096, 40 * k);
   preparation.survey = {
       .family = options.family,
       .n_sampled = std::max(2 * preparation.table_rows,

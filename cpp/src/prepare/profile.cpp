@@ -93,7 +93,9 @@ ColumnFacts facts_of(const Table& table, Index column, double minimum, double ma
   const Tally levels = tally_of(table, column);
   ColumnFacts facts;
   const auto positive = std::ranges::upper_bound(levels, 0.0, {}, &Tally::value_type::first);
-  facts.least_positive = positive != levels.end() ? positive->first : std::max(maximum, 0.0);
+  facts.least_positive = minimum > 0                ? minimum
+                         : positive != levels.end() ? positive->first
+                                                    : std::max(maximum, 0.0);
   if (levels.size() < 2) {
     // Whatever else the column holds is too rare for the sample.
     facts.centre = levels.empty() ? minimum : levels[0].first;
@@ -105,7 +107,7 @@ ColumnFacts facts_of(const Table& table, Index column, double minimum, double ma
   if (facts.variance == 0) set_moments(levels, 0, facts);
   facts.step = step_of(levels);
   facts.collision = 0;
-  for (const auto& level : levels) facts.collision += std::pow(level.second / total, 2);
+  for (const auto& level : levels) facts.collision += level.second * level.second / (total * total);
   return facts;
 }
 

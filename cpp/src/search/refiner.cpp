@@ -82,8 +82,8 @@ bool Refiner::attempt(Fit& fit, std::span<const Split> splits,
   return true;
 }
 
-bool Refiner::shrink(Fit& fit) const {
-  const Index spare = fit.k() - problem_.setting().least_k;
+bool Refiner::shrink(Fit& fit, Index least_k) const {
+  const Index spare = fit.k() - least_k;
   if (spare <= 0) return false;
   const double price = problem_.price_of_component(fit.mixture);
   const std::vector<Merge> merges = propose_merges(problem_, fit);
@@ -102,11 +102,14 @@ bool Refiner::grow(Fit& fit, const std::vector<Split>& splits) const {
       most_k - fit.k(),
       std::ranges::count_if(splits, [&](const Split& split) { return split.gain > price; }));
   if (n_paying > 1 && attempt(fit, std::span(splits).first(n_paying), {})) return true;
+  // Where classes overlap much, their neighbours must move too before a split shows its worth.
+  const double overlap = fit.statistics.uncertainty / problem_.n_rows();
+  const double least_gain = 0.4 * price * std::max(0.0, 1 - (5 * overlap));
   bool has_grown = false;
   Index failures = 0;
   for (const Split& split : splits) {
     const Index k = fit.k();
-    if (k >= most_k || failures == kTries || split.gain < 0.4 * price) break;
+    if (k >= most_k || failures == kTries || split.gain <= least_gain) break;
     if (!attempt(fit, {&split, 1}, {})) {
       ++failures;
       continue;
@@ -141,7 +144,8 @@ bool Refiner::swap(Fit& fit, const std::vector<Split>& splits) const {
 
 bool Refiner::change_model(Fit& fit) const {
   const std::vector<CovarianceModel>& models = problem_.setting().models;
-  if (problem_.table() == nullptr || problem_.runtime().stopped()) return false;
+  if (problem_.table() == nullptr || models.size() == 1 || problem_.runtime().stopped())
+    return false;
   std::vector<Fit> others(models.size());
   problem_.runtime().parallel_tasks(std::ssize(models), [&](Index i) {
     if (models[i] != fit.mixture.model) others[i] = converted(fit, models[i], fit.score);
@@ -155,13 +159,19 @@ bool Refiner::change_model(Fit& fit) const {
   return has_changed;
 }
 
-void Refiner::refine(Fit& fit, Random& random) const {
+bool Refiner::refine(Fit& fit, Random& random) const {
   for (int sweep = 0; sweep < kMostSweeps && !problem_.runtime().stopped(); ++sweep) {
-    while (shrink(fit)) {
+    while (shrink(fit, problem_.setting().least_k)) {
     }
     const std::vector<Split> splits = splits_of(fit, random);
-    if (!grow(fit, splits) && !swap(fit, splits) && !change_model(fit)) break;
+    const bool has_grown = grow(fit, splits);
+    // While it grows, a fit must keep up with the model that suits its k.
+    if (has_grown && sweep % 2 == 1) change_model(fit);
+    if (!has_grown && !swap(fit, splits) && !change_model(fit)) {
+      return !splits.empty() && splits[0].gain > problem_.price_of_component(fit.mixture);
+    }
   }
+  return true;
 }
 
 }  // namespace mixscout

@@ -20,7 +20,12 @@ class Refiner {
   [[nodiscard]] Fit converted(const Fit& fit, CovarianceModel model, double bar) const;
 
   /// Applies moves and changes of model until none helps.
-  void refine(Fit& fit, Random& random) const;
+  /// Returns whether a split that would pay is left unused.
+  bool refine(Fit& fit, Random& random) const;
+
+  /// Each makes one improvement of its kind if it can, and returns whether it did.
+  bool shrink(Fit& fit, Index least_k) const;
+  bool change_model(Fit& fit) const;
 
   [[nodiscard]] std::vector<Split> splits_of(const Fit& fit, Random& random) const;
   [[nodiscard]] const Problem& problem() const { return problem_; }
@@ -30,10 +35,9 @@ class Refiner {
 
  private:
   bool attempt(Fit& fit, std::span<const Split> splits, std::span<const Merge> merges) const;
-  bool shrink(Fit& fit) const;
+
   bool grow(Fit& fit, const std::vector<Split>& splits) const;
   bool swap(Fit& fit, const std::vector<Split>& splits) const;
-  bool change_model(Fit& fit) const;
 
   const Problem& problem_;
   Ledger& ledger_;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "model/spread.hpp"
+#include "search/patches.hpp"
 #include "search/paths.hpp"
 
 namespace mixscout {
@@ -13,6 +14,8 @@ namespace {
 constexpr std::int64_t kWorkBudget = 3'000'000'000;
 constexpr Index kRefinedPerRound = 2;
 constexpr Index kFinalists = 4;
+/// The mean of Statistics::uncertainty for classes about five deviations apart.
+constexpr double kClear = 0.01;
 
 struct Path {
   CovarianceModel model;
@@ -21,28 +24,31 @@ struct Path {
 };
 
 /// Simple models have smooth likelihoods, so their optima are good starts for any other model.
+/// Round 0 is short, since clear data needs no more.
 std::vector<Path> paths_for(const Setting& setting, Index round, bool has_proposals) {
   const auto model = &CovarianceModel::parse;
-  if (setting.options.family != Family::gaussian) {
-    return {{model("VVI"), false}, {model("VVI"), round == 0}};
-  }
-  std::vector<Path> paths;
   const auto allows = [&](auto&& test) { return std::ranges::any_of(setting.models, test); };
-  if (allows([](CovarianceModel m) { return !m.is_diagonal(); })) {
-    paths = {{model("VVV"), false},
-             {model("EEE"), false},
-             {model(round % 2 == 0 ? "EEE" : "VVV"), true}};
-  } else {
-    paths = {{model("VVI"), true}};
+  if (setting.options.family != Family::gaussian) {
+    return {{model("VVI"), false}, {model("VVI"), round % 2 == 0}};
   }
-  paths.push_back({model("VVI"), false});
-  paths.push_back({model("EEI"), false});
+  const bool correlates = allows([](CovarianceModel m) { return !m.is_diagonal(); });
+  std::vector<Path> paths{{model(correlates ? "EEE" : "VVI")}, {model("EEI")}};
+  if (round == 0) {
+    if (has_proposals) paths.push_back({setting.models[0], false, true});
+    return paths;
+  }
+  // The slowest go first, which keeps the threads busy.
+  if (correlates) {
+    paths.insert(paths.begin(),
+                 {{model("VVV")}, {model(round % 2 == 1 ? "EEE" : "VVV"), true}, {model("VVI")}});
+  } else {
+    paths.insert(paths.begin(), {model("VVI"), true});
+  }
   // A fit that depends on the units anyway may as well start from them too.
   if (setting.options.reg_covar ||
       allows([](CovarianceModel m) { return m.shape == Constraint::identity; })) {
-    paths.push_back({model(round % 2 == 0 ? "EII" : "VII"), false});
+    paths.push_back({model(round % 2 == 1 ? "EII" : "VII")});
   }
-  if (has_proposals && round == 0) paths.push_back({setting.models[0], false, true});
   return paths;
 }
 
@@ -58,7 +64,7 @@ Index starting_k(const Problem& problem, CovarianceModel model, Index round, Ran
   if (setting.options.n_components) wanted = (3 * setting.most_k / 2) + 4;
   wanted = std::min(wanted, std::max(affordable, setting.least_k + 2));
   // Later rounds differ in their number of seeds too.
-  if (round > 0)
+  if (round > 1)
     wanted -=
         static_cast<Index>(random.uniform() * static_cast<double>(wanted - setting.least_k + 1) *
                            (setting.options.n_components ? 1 : 0.5));
@@ -111,18 +117,19 @@ class TableSearch {
 
   /// The best fits that differ, best first.
   std::vector<Fit> run(Index most_rounds = std::numeric_limits<Index>::max()) {
-    // With k given a round has fewer optima to pass through, and is cheaper.
-    const Index patience = setting_.options.n_components ? 6 : 2;
+    // Plain maximum likelihood with k given has the most optima, and the cheapest rounds.
+    const MixtureOptions& options = setting_.options;
+    const bool is_plain = options.n_components && options.reg_covar;
+    const Index patience = is_plain ? 8 : 2;
     Index idle = 0;
     for (Index round = 0; round == 0 || (round < most_rounds && !problem_.runtime().stopped());
          ++round) {
       const double before =
-          finalists_.empty() ? std::numeric_limits<double>::infinity() : finalists_[0].score;
+          round == 0 ? std::numeric_limits<double>::infinity() : finalists_[0].score;
       const bool agreed = run_round(round);
       idle = finalists_[0].score < before - 1 ? 0 : idle + 1;
-      if (round + 1 >= setting_.options.n_init &&
-          (agreed || idle >= patience || problem_.work() > kWorkBudget))
-        break;
+      const bool is_spent = round > 0 && (idle >= patience || problem_.work() > kWorkBudget);
+      if (round + 1 >= options.n_init && (agreed || is_spent)) break;
     }
     return std::move(finalists_);
   }
@@ -184,17 +191,23 @@ class TableSearch {
         return !fit.beats(old, 1) && have_same_classes(old, fit);
       });
     });
-    fits.resize(std::min(kRefinedPerRound, std::ssize(fits)));
+    fits.resize(std::min(round == 0 ? 1 : kRefinedPerRound, std::ssize(fits)));
+    std::atomic<bool> has_unused_split = false;
     runtime.parallel_tasks(std::ssize(fits), [&](Index i) {
       Random random(derive(~key, i));
-      refiner_.refine(fits[i], random);
+      if (refiner_.refine(fits[i], random)) has_unused_split = true;
     });
     std::ranges::move(fits, std::back_inserter(finalists_));
     rank(finalists_, true);
     finalists_.resize(std::min(kFinalists, std::ssize(finalists_)));
-    return std::ranges::count_if(walked, [&](const Fit& fit) {
-             return have_same_classes(finalists_[0], fit);
-           }) >= std::max<Index>(2, std::ssize(walked) - 1);
+    const Fit& best = finalists_[0];
+    const Index n_agreeing =
+        std::ranges::count_if(walked, [&](const Fit& fit) { return have_same_classes(best, fit); });
+    if (setting_.most_k == 1) return true;
+    if (round > 0) return n_agreeing >= std::max<Index>(2, std::ssize(walked) - 1);
+    // Classes that hardly overlap, and hold nothing worth splitting, leave no room for doubt.
+    return n_agreeing > 0 && best.k() > 1 && !has_unused_split &&
+           best.statistics.uncertainty < kClear * problem_.n_rows();
   }
 
   const Problem& problem_;
@@ -205,31 +218,45 @@ class TableSearch {
   std::vector<Fit> finalists_;
 };
 
-/// Carries the winner to more rows and refines it there. So too a richer model that is expected to
-/// predict better (by AIC), since more rows will favour it.
-std::vector<Fit> carried_to(const Problem& problem, std::vector<Fit> finalists, Ledger& ledger) {
-  const auto expected = [](const Fit& fit) {
-    return fit.statistics.log_likelihood - static_cast<double>(fit.mixture.n_parameters());
-  };
-  const auto rival = std::ranges::max_element(finalists, {}, expected);
-  if (rival != finalists.begin() && rival->is_sound &&
-      rival->mixture.model != finalists[0].mixture.model) {
-    std::iter_swap(finalists.begin() + 1, rival);
-    finalists.resize(2);
-  } else {
-    finalists.resize(1);
-  }
+/// Carries a fit to more rows and refines it there.
+Fit carried_to(const Problem& problem, Fit fit, Ledger& ledger) {
   const Refiner refiner(problem, ledger);
-  for (Fit& fit : finalists) {
-    problem.expect(fit);
-    record(problem, fit, Stage::search);
-    refiner.settle(fit, problem.table() != nullptr ? Refiner::kSettlingSteps : 0);
+  problem.expect(fit);
+  record(problem, fit, Stage::search);
+  if (problem.table() != nullptr) {
+    refiner.settle(fit);
+    // More rows favour a richer model. Without it, splits would make up for the poorer one.
+    refiner.change_model(fit);
   }
-  rank(finalists, true);
-  finalists.resize(1);
   Random random(derive(~problem.setting().options.seed, 1));
-  refiner.refine(finalists[0], random);
-  return finalists;
+  refiner.refine(fit, random);
+  if (problem.table() != nullptr) remove_patches(refiner, fit);
+  return fit;
+}
+
+/// The model that is expected to win when there are `n_rows`, which is tried on them only if it
+/// differs, since each try costs passes over all the data.
+Fit under_model_for(double n_rows, const Refiner& refiner, const Fit& fit) {
+  const Problem& problem = refiner.problem();
+  const auto expected = [&](const Fit& other) {
+    const Index n_parameters = other.mixture.n_parameters();
+    // Each parameter gains half a unit on the sample by chance.
+    const double log_likelihood =
+        (other.statistics.log_likelihood - (0.5 * static_cast<double>(n_parameters))) * n_rows /
+        problem.n_rows();
+    return criterion_value(problem.setting().options.criterion, log_likelihood, 0, n_parameters,
+                           n_rows);
+  };
+  Fit best = fit;
+  for (const CovarianceModel model : problem.setting().models) {
+    if (model.n_parameters(fit.k(), fit.mixture.n_columns()) <=
+        fit.mixture.model.n_parameters(fit.k(), fit.mixture.n_columns()))
+      continue;
+    Fit other = refiner.converted(fit, model, fit.score);
+    if (other.is_sound && predicts_better(other, fit) && expected(other) < expected(best))
+      best = std::move(other);
+  }
+  return best;
 }
 
 }  // namespace
@@ -238,22 +265,34 @@ Fit quick_search(const Setting& setting, Runtime& runtime) {
   const Problem problem(setting, setting.prepared.table, runtime);
   Ledger ledger;
   const Matrix no_proposals;
-  return TableSearch(problem, ledger, no_proposals).run(1)[0];
+  return TableSearch(problem, ledger, no_proposals).run(2)[0];
 }
 
 Fit search(const Problem& whole, Ledger& ledger, const Matrix& proposed) {
   const Setting& setting = whole.setting();
   const Prepared& prepared = setting.prepared;
-  if (whole.table() == &prepared.table)
-    return std::move(TableSearch(whole, ledger, proposed).run()[0]);
+  std::optional<Problem> sample;
+  if (whole.table() != &prepared.table) sample.emplace(setting, prepared.table, whole.runtime());
+  const Problem& first = sample ? *sample : whole;
+  Fit fit = std::move(TableSearch(first, ledger, proposed).run()[0]);
+  remove_patches(Refiner(first, ledger), fit);
+  if (!sample) return fit;
+  if (whole.table() != nullptr) return carried_to(whole, std::move(fit), ledger);
 
-  const Problem small(setting, prepared.table, whole.runtime());
-  std::vector<Fit> finalists = TableSearch(small, ledger, proposed).run();
-  if (whole.table() == nullptr) {
-    const Table table = prepared.largest_table();
-    finalists = carried_to(Problem(setting, table, whole.runtime()), std::move(finalists), ledger);
+  const Table table = prepared.largest_table();
+  const Problem larger(setting, table, whole.runtime());
+  fit = carried_to(larger, std::move(fit), ledger);
+  Fit rival = under_model_for(whole.n_rows(), Refiner(larger, ledger), fit);
+  if (rival.mixture.model != fit.mixture.model) {
+    for (Fit* each : {&fit, &rival}) {
+      whole.expect(*each);
+      whole.maximise(each->statistics, each->mixture);
+      whole.expect(*each);
+      ledger.note(whole, *each);
+    }
+    if (rival.beats(fit)) fit = std::move(rival);
   }
-  return std::move(carried_to(whole, std::move(finalists), ledger)[0]);
+  return carried_to(whole, std::move(fit), ledger);
 }
 
 }  // namespace mixscout

@@ -10,7 +10,7 @@ namespace mixscout {
 /// the informative columns, seeds a component of one more start.
 Fit search(const Problem& whole, Ledger& ledger, const Matrix& proposed = {});
 
-/// One round of starts on the setting's table, for a second opinion.
+/// A short search on the setting's table, for a second opinion.
 Fit quick_search(const Setting& setting, Runtime& runtime);
 
 }  // namespace mixscout
