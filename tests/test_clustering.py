@@ -21,7 +21,6 @@ def fit(X, mixture=None, **options):
 def test_a_group_that_is_not_normal_comes_out_whole(shape, k, n_clusters):
     X, y = non_normal_groups(shape, 1500, k)
     model = fit(X, n_clusters=n_clusters)
-    assert model.mixture_.n_components_ > k
     assert model.n_clusters_ == k
     assert ari(y, model.labels_) > 0.98
 
@@ -41,6 +40,7 @@ def test_a_given_number_of_clusters_is_met(n_clusters):
 def test_a_clusters_probability_is_that_of_its_components():
     X, _ = non_normal_groups("skewed", 600, 2)
     model = fit(X)
+    assert model.mixture_.n_components_ > model.n_clusters_
     membership = np.eye(model.n_clusters_)[model.component_clusters_]
     probabilities = model.predict_proba(X)
     assert_allclose(probabilities, model.mixture_.predict_proba(X) @ membership, atol=1e-12)
