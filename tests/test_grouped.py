@@ -34,6 +34,14 @@ def test_clusters_add_up_their_components():
     assert len(model.solutions_) > 1
 
 
+@pytest.mark.parametrize("kind", GROUPED)
+def test_the_summary_names_the_criterion_that_ranked_the_models(kind):
+    model, X = fitted(kind)
+    mixture = model.mixture_
+    assert f"lower {mixture.criterion_.upper()} is better" in model.summary()
+    assert fit(kind(ms.GaussianMixture(criterion="aic")), X).mixture_.criterion_ == "aic"
+
+
 def test_a_class_whose_rows_weigh_nothing_is_absent():
     X, truth = groups(ms.GaussianMixture)
     y = few_labels(truth) * 5 + 4 * (few_labels(truth) < 0)

@@ -44,6 +44,7 @@ void bind_fit(py::module_& module) {
       .field("n_rows", &MixtureSummary::n_rows)
       .field("lower_bounds", &MixtureSummary::lower_bounds)
       .field("history", &MixtureSummary::history)
+      .field("criterion", &MixtureSummary::criterion)
       .field("selection", &MixtureSummary::selection);
 
   module.def("fit_mixture", &fit_mixture, "data"_a, "options"_a, "control"_a, WithoutGil());

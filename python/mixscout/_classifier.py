@@ -28,6 +28,8 @@ class MixtureClassifier(PartialLabelClassifier, GroupedMixture):
     ----------
     mixture : GaussianMixture, PoissonMixture or ExponentialMixture, optional
         Its parameters set up the fit, and it is left as it is. By default ``GaussianMixture()``.
+        If it leaves the covariance model, `reg_covar` and the start open, the search favours
+        components that suit real groups, so `mixture_` need not be what it would find alone.
         In a start that it gives, component j belongs to the j-th known class in sorted order.
     n_new_classes : "auto" or int, default="auto"
         The number of classes beyond those in y.

@@ -29,6 +29,8 @@ class MixtureClustering(ClusterMixin, GroupedMixture):
     ----------
     mixture : GaussianMixture, PoissonMixture or ExponentialMixture, optional
         Its parameters set up the fit, and it is left as it is. By default ``GaussianMixture()``.
+        If it leaves the covariance model, `reg_covar` and the start open, the search favours
+        components that suit real groups, so `mixture_` need not be what it would find alone.
     n_clusters : "auto" or int, default="auto"
         The number of clusters.
     random_state : int, RandomState or Generator, optional
@@ -67,8 +69,10 @@ class MixtureClustering(ClusterMixin, GroupedMixture):
     >>> skewed = rng.gamma(3, size=(2000, 2))
     >>> X = np.vstack([skewed[:1000], skewed[1000:] + 25])
     >>> model = ms.MixtureClustering(random_state=0).fit(X)
-    >>> model.n_clusters_, model.mixture_.n_components_ > 2
-    (2, True)
+    >>> np.bincount(model.labels_)
+    array([1000, 1000])
+    >>> ms.GaussianMixture(random_state=0).fit(X).n_components_ > 2
+    True
     """
 
     n_clusters_: int

@@ -122,6 +122,8 @@ class GaussianMixture(BaseMixture):
         Each model tried, the chosen one first: ``covariance_type``, ``n_components``,
         ``n_parameters``, ``log_likelihood``, ``criterion``, ``n_rows`` (on large data most models
         see a subsample) and ``delta``, the criterion less the best one on the same rows.
+    criterion_ : {"bic", "icl", "aic"}
+        The criterion in `selection_`.
     n_features_in_ : int
     feature_names_in_ : ndarray of str
         Only after a fit to a data frame with named columns.

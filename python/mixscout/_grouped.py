@@ -89,7 +89,7 @@ class GroupedMixture(Estimator):
         groups: Any = self._model.grouping.groups
         if self.mixture_._columns.labels() != self._columns.labels():
             raise ValueError("the mixture's columns are not the estimator's")
-        if len(groups) != self._model.mixture.n_components or groups.max() + 1 != n_groups:
+        if set(groups.tolist()) != set(range(n_groups)):
             raise ValueError(f"the components do not make up {n_groups} groups")
         check_rows(self._state["labels"], self._state["outliers"], n_groups)
 
@@ -104,6 +104,6 @@ class GroupedMixture(Estimator):
             [
                 *_report.group_sections(noun, names, self._model, self._columns, labels),
                 *sections,
-                _report.selection_section(fit, self.mixture_._state["criterion"]),
+                _report.selection_section(fit),
             ],
         )

@@ -296,7 +296,7 @@ class BaseMixture(DensityMixin, Estimator):
                 *_report.group_sections(
                     "component", names, self._model, self._columns, state["labels"]
                 ),
-                _report.selection_section(state["fit"], state["criterion"]),
+                _report.selection_section(state["fit"]),
             ],
         )
 
@@ -432,7 +432,7 @@ class BaseMixture(DensityMixin, Estimator):
 
     def _settings(self) -> dict[str, Any]:
         """Return the parameters that describe a fit, which a later `set_params` must not alter."""
-        return {"criterion": self.criterion}
+        return {}
 
     def _fitted_settings(self) -> dict[str, Any]:
         return {name: self._state[name] for name in self._settings()}
@@ -457,6 +457,7 @@ class BaseMixture(DensityMixin, Estimator):
             "lower_bound_": bounds[-1] if bounds else -np.inf,
             "lower_bounds_": bounds,
             "history_": [iteration_record(step, "log_likelihood") for step in fit.history],
+            "criterion_": _report.criterion_of(fit),
             "selection_": [self._trial_record(trial) for trial in fit.selection],
         }
 
@@ -474,7 +475,6 @@ class BaseMixture(DensityMixin, Estimator):
         mixture = self._model.mixture
         if (mixture.family, mixture.n_columns) != (self._family, self.n_features_in_):
             raise ValueError("the mixture's family or columns are not the estimator's")
-        optional(_criterion_name, "criterion", self._state["criterion"])
         if "stream" in self._state:
             self._state["stream"].validate()
         check_rows(self._state["labels"], self._state["outliers"], mixture.n_components)

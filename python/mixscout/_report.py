@@ -83,11 +83,10 @@ def group_sections(
     mixture, groups, strays = model.mixture, model.grouping.groups, model.grouping.strays
     is_grouped = len(groups) > 0
     members = (groups if is_grouped else np.arange(len(names))) == np.arange(len(names))[:, None]
-    if len(strays) > 0:
-        members &= ~strays
-    shares = members @ mixture.weights
+    weights = mixture.weights * ~strays if len(strays) > 0 else mixture.weights
+    shares = members @ weights
     # The least weight keeps a centre for a group whose proportion is zero.
-    masses = members * np.maximum(mixture.weights, np.finfo(float).tiny ** 0.5)
+    masses = members * np.maximum(weights, np.finfo(float).tiny ** 0.5)
     centres = masses @ mixture.means / masses.sum(axis=1, keepdims=True)
 
     table = {
@@ -113,9 +112,14 @@ def _uncertainty(model: Model, n_groups: int) -> Array:
     return np.maximum(doubt / np.maximum(np.bincount(labels, minlength=n_groups), 1), 0)[:n_groups]
 
 
-def selection_section(fit: _core.MixtureSummary, criterion: str | None) -> Section:
+def criterion_of(fit: _core.MixtureSummary) -> str:
+    """Return the criterion that the trials hold. Under the size rule alone it is BIC."""
+    return "bic" if fit.criterion == "none" else fit.criterion
+
+
+def selection_section(fit: _core.MixtureSummary) -> Section:
     is_gaussian = fit.mixture.family == "gaussian"
-    name = (criterion or "bic").upper()
+    name = criterion_of(fit).upper()
     rows = [
         (
             trial.model if is_gaussian else fit.mixture.family,

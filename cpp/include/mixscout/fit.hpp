@@ -80,8 +80,9 @@ struct MixtureSummary {
   double n_rows = 0;  ///< The total weight of the data.
   /// The mean log-likelihood at each iteration of the final run.
   std::vector<double> lower_bounds;
-  std::vector<Iteration> history;  ///< From the start that won to the end of the final run.
-  std::vector<Trial> selection;    ///< The chosen model first, then the others by delta.
+  std::vector<Iteration> history;        ///< From the start that won to the end of the final run.
+  Criterion criterion = Criterion::bic;  ///< The one that ranked the trials.
+  std::vector<Trial> selection;          ///< The chosen model first, then the others by delta.
 };
 
 /// Labels in the data are ignored.

@@ -125,6 +125,7 @@ MixtureSummary fit_informative(const Setting& setting, const Data& data, Runtime
                 : final_run(problem, search(problem, ledger, proposed), setting.options.seed);
 
   MixtureSummary summary;
+  summary.criterion = setting.options.criterion;
   summary.selection = ledger.trials(problem, run.fit);
   const bool start_fixes_order =
       setting.options.start.n_components() > 0 || setting.options.seeding == Seeding::given;

@@ -60,7 +60,7 @@ def selection(model: Any, *, ax: Axes | None = None) -> Axes:
     ax.set_yscale("symlog", linthresh=10)
     ax.set_ylim(-2, 2 * max(10, *(trial["delta"] for trial in mixture.selection_)))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    criterion = (mixture._state["criterion"] or "bic").upper()
+    criterion = mixture.criterion_.upper()
     ax.set(xlabel="components", ylabel=f"{criterion} above the best")
     return ax
 
