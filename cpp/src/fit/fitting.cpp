@@ -113,16 +113,18 @@ MixtureSummary fit_informative(const Setting& setting, const Data& data, Runtime
   // A start refers to the rows as they were given. A search is content with a table of them all.
   const Table* table = nullptr;
   Table largest;
-  if (!setting.follows_start() && prepared.survey.sampled.values.rows() == prepared.survey.rows) {
-    if (!prepared.table.is_complete) largest = prepared.largest_table();
-    table = prepared.table.is_complete ? &prepared.table : &largest;
+  if (!setting.follows_start() && prepared.table.is_complete) {
+    table = &prepared.table;
+  } else if (!setting.follows_start()) {
+    largest = prepared.largest_table();
+    if (largest.is_complete) table = &largest;
   }
   const Problem problem =
       table != nullptr ? Problem(setting, *table, runtime) : Problem(setting, data, runtime);
   Ledger ledger;
-  Run run = setting.follows_start()
-                ? follow_starts(problem, ledger)
-                : final_run(problem, search(problem, ledger, proposed), setting.options.seed);
+  Run run = setting.follows_start() ? follow_starts(problem, ledger)
+                                    : final_run(problem, search(problem, largest, ledger, proposed),
+                                                setting.options.seed);
 
   MixtureSummary summary;
   summary.criterion = setting.options.criterion;

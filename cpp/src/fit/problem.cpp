@@ -149,6 +149,11 @@ void Problem::expect(Fit& fit, Assignment assignment, std::uint64_t key, bool si
   if (setting_.proportions_from_unlabelled && !is_local_) {
     statistics.log_likelihood -= label_log_likelihood(statistics, fit.mixture);
   }
+  judge(fit);
+}
+
+void Problem::judge(Fit& fit) const {
+  const Statistics& statistics = fit.statistics;
   fit.score = criterion_value(setting_.options.criterion, statistics.log_likelihood,
                               statistics.uncertainty, 0, n_rows_) +
               (price_of_parameter() *

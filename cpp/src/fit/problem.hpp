@@ -43,6 +43,9 @@ class Problem {
   void expect(Fit& fit, Assignment assignment = Assignment::soft, std::uint64_t key = 0,
               bool size_rule = false) const;
 
+  /// Sets the score and soundness from the statistics.
+  void judge(Fit& fit) const;
+
   /// The M step. See mixscout::maximise.
   void maximise(const Statistics& statistics, Mixture& mixture, double least_mass = 0) const;
 

@@ -10,9 +10,8 @@
 namespace mixscout {
 namespace {
 
-/// Enough for a class of one row in a thousand to be seen by the search.
-constexpr Index kSampledRows = 50'000;
-constexpr Index kSampledCells = 4'000'000;
+/// The rows on which the search starts, if there are too many to take whole.
+constexpr Index kTableRows = 2048;
 
 std::vector<CovarianceModel> models_for(const MixtureOptions& options, const Prepared& prepared) {
   if (options.family != Family::gaussian) return {CovarianceModel::parse("VVI")};
@@ -75,11 +74,16 @@ Setting::Setting(const Data& data, MixtureOptions given, Runtime& runtime, const
   preparation.table_rows =
       has_all_parameters && needs_no_profile && options.family != Family::exponential
           ? 16
-          : std::max<Index>(4096, 40 * k);
+          : std::max({kTableRows, 40 * k, 40 * d});
   preparation.survey = {
       .family = options.family,
-      .n_sampled = std::max(2 * preparation.table_rows,
-                            follows_start() ? 0 : std::min(kSampledRows, kSampledCells / d)),
+      .n_sampled = std::max(
+          2 * preparation.table_rows,
+          follows_start()
+              ? 0
+              : larger_sample_size(
+                    data.source != nullptr ? std::numeric_limits<Index>::max() : data.samples.rows,
+                    d)),
       .n_distinct = std::max(k, purpose.least_groups),
       .seed = derive(~options.seed, 0)};
   // With a number for reg_covar a redundant column is part of the model, as in scikit-learn.

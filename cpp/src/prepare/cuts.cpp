@@ -80,7 +80,7 @@ std::vector<Labels> candidate_cuts(const Table& members, const Vector& scale, co
   std::vector<Labels> cuts;
   if (members.rows() < 2) return cuts;
   const Index d = members.values.cols();
-  const Table some = members.thinned(512 + (16 * d));
+  const Table some = members.thinned(512 + (24 * d));
   const Vector shares = some.weights / some.weights.sum();
   const Vector mean = some.values.transpose() * shares;
   const Vector reciprocals = scale.cwiseInverse();

@@ -1,11 +1,20 @@
 #include "prepare/prepared.hpp"
 
+#include <algorithm>
+
 #include "engine/access.hpp"
 
 namespace mixscout {
 
+Index larger_sample_size(Index n_rows, Index n_columns) {
+  return std::min(n_rows <= 25'000 ? n_rows : std::clamp<Index>(n_rows / 8, 16'384, 50'000),
+                  4'000'000 / n_columns);
+}
+
 Table Prepared::largest_table() const {
-  return informative_part(table_from(survey, survey.rows, table.labels.size() > 0), profile);
+  const Index most =
+      std::max(table.rows(), larger_sample_size(survey.rows, profile.n_data_columns));
+  return informative_part(table_from(survey, most, table.labels.size() > 0), profile);
 }
 
 Prepared prepare(const Data& data, const Preparation& preparation, Runtime& runtime) {

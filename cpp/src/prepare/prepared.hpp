@@ -23,9 +23,13 @@ struct Prepared {
   Profile profile;
   Table table;  ///< Of the informative columns.
 
-  /// A table of all the rows that the survey sampled.
+  /// A table of larger_sample_size() rows, as far as the survey sampled them.
   [[nodiscard]] Table largest_table() const;
 };
+
+/// The rows on which a search is refined: all of them if they are few, and never so many that the
+/// search grows with the data.
+Index larger_sample_size(Index n_rows, Index n_columns);
 
 Prepared prepare(const Data& data, const Preparation& preparation, Runtime& runtime);
 

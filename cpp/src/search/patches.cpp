@@ -23,18 +23,16 @@ std::vector<Merge> overlapping_pairs(const Problem& problem, const Fit& fit) {
 void remove_patches(const Refiner& refiner, Fit& fit) {
   const Problem& problem = refiner.problem();
   const Setting& setting = problem.setting();
-  const auto size_of = [&](CovarianceModel model) {
-    return model.n_parameters(2, fit.mixture.n_columns());
-  };
-  const CovarianceModel richest = std::ranges::max(setting.models, {}, size_of);
-  if (size_of(richest) == size_of(fit.mixture.model) || fit.k() <= setting.least_k ||
-      problem.runtime().stopped() || overlapping_pairs(problem, fit).empty()) {
-    return;
-  }
+  if (setting.models.size() == 1 || problem.runtime().stopped()) return;
   // The pairs are judged under the fit's own model, which has no room to make them look apart.
   const Index fewest =
       std::max(setting.least_k, fit.k() - std::ssize(overlapping_pairs(problem, fit)));
-  Fit rich = refiner.converted(fit, richest, -std::numeric_limits<double>::infinity());
+  if (fewest == fit.k()) return;
+  std::vector<Fit> previews = refiner.previews(fit);
+  const auto size_of = [](const Fit& each) { return each.mixture.n_parameters(); };
+  const auto richest = std::ranges::max_element(previews, {}, size_of);
+  if (richest == previews.end() || size_of(*richest) <= size_of(fit)) return;
+  Fit rich = refiner.converted(std::move(*richest), std::numeric_limits<double>::infinity());
   while (rich.k() > fewest && refiner.shrink(rich, fewest)) {
   }
   refiner.settle(rich);

@@ -76,7 +76,7 @@ Fit descend(const Refiner& refiner, Fit seeded, Random& random) {
   return best;
 }
 
-Fit divide(const Refiner& refiner, CovarianceModel model, Random& random) {
+Fit divide(const Refiner& refiner, CovarianceModel model, Index most_k, Random& random) {
   const Problem& problem = refiner.problem();
   const Setting& setting = problem.setting();
   Fit fit = undivided(problem, model);
@@ -88,7 +88,7 @@ Fit divide(const Refiner& refiner, CovarianceModel model, Random& random) {
       if (is_better) best = fit;
       misses = is_better ? 0 : misses + 1;
     }
-    if (misses == 2 || fit.k() >= setting.most_k || problem.runtime().stopped()) break;
+    if (misses == 2 || fit.k() >= most_k || problem.runtime().stopped()) break;
     const std::vector<Split> splits = refiner.splits_of(fit, random);
     if (splits.empty()) break;
     const double least_gain = std::max(problem.price_of_component(fit.mixture),
@@ -96,9 +96,8 @@ Fit divide(const Refiner& refiner, CovarianceModel model, Random& random) {
     const Index n_good =
         std::ranges::count_if(splits, [&](const Split& split) { return split.gain > least_gain; });
     const Index k = fit.k();
-    fit =
-        after_moves(problem, fit,
-                    std::span(splits).first(std::clamp<Index>(n_good, 1, setting.most_k - k)), {});
+    fit = after_moves(problem, fit,
+                      std::span(splits).first(std::clamp<Index>(n_good, 1, most_k - k)), {});
     record(problem, fit, Stage::search);
     climb(problem, fit,
           {.max_steps = 8, .tolerance = 1e-3 * problem.n_rows(), .least_k = setting.least_k});

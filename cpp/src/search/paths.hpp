@@ -11,6 +11,6 @@ namespace mixscout {
 Fit descend(const Refiner& refiner, Fit seeded, Random& random);
 
 /// The divisive start: it splits while that helps, and a little further.
-Fit divide(const Refiner& refiner, CovarianceModel model, Random& random);
+Fit divide(const Refiner& refiner, CovarianceModel model, Index most_k, Random& random);
 
 }  // namespace mixscout

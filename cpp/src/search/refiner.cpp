@@ -43,21 +43,42 @@ void Refiner::settle(Fit& fit, Index max_steps, double bar) const {
   ledger_.note(problem_, fit);
 }
 
-Fit Refiner::converted(const Fit& fit, CovarianceModel model, double bar) const {
-  Fit other = fit;
-  const FamilyRules& rules = problem_.setting().rules();
-  if (rules.order(model) > rules.order(fit.mixture.model)) {
+std::vector<Fit> Refiner::previews(const Fit& fit) const {
+  const Setting& setting = problem_.setting();
+  Fit base = fit;
+  if (fit.mixture.model.is_diagonal() &&
+      !std::ranges::all_of(setting.models, &CovarianceModel::is_diagonal)) {
     PassRequest request = problem_.request(fit.mixture, Assignment::soft);
-    request.order = rules.order(model);
-    other.statistics = problem_.ask(request);
+    request.order = MomentOrder::full;
+    base.statistics.components = problem_.ask(request).components;
   }
-  other.mixture.model = model;
-  other.mixture.covariances.clear();
-  problem_.maximise(other.statistics, other.mixture);
-  problem_.expect(other);
-  record(problem_, other, Stage::search);
-  settle(other, kSettlingSteps, bar);
-  return other;
+  const auto fitness_of = [&](const Mixture& mixture) {
+    double sum = 0;
+    for (Index j = 0; j < fit.k(); ++j) {
+      sum += fit.statistics.components[j].mass *
+             setting.rules().fitness(mixture.means.row(j), setting.rules().covariance(mixture, j));
+    }
+    return sum;
+  };
+  const double own_fitness = fitness_of(fit.mixture);
+  std::vector<Fit> fits;
+  for (const CovarianceModel model : setting.models) {
+    if (model == fit.mixture.model) continue;
+    Fit& other = fits.emplace_back(base);
+    other.mixture.model = model;
+    other.mixture.covariances.clear();
+    problem_.maximise(other.statistics, other.mixture);
+    other.statistics.log_likelihood += fitness_of(other.mixture) - own_fitness;
+    problem_.judge(other);
+  }
+  return fits;
+}
+
+Fit Refiner::converted(Fit preview, double bar) const {
+  problem_.expect(preview);
+  record(problem_, preview, Stage::search);
+  settle(preview, preview.score > bar + (0.5 * problem_.n_rows()) ? 0 : kSettlingSteps, bar);
+  return preview;
 }
 
 std::vector<Split> Refiner::splits_of(const Fit& fit, Random& random) const {
@@ -146,13 +167,18 @@ bool Refiner::change_model(Fit& fit) const {
   const std::vector<CovarianceModel>& models = problem_.setting().models;
   if (problem_.table() == nullptr || models.size() == 1 || problem_.runtime().stopped())
     return false;
-  std::vector<Fit> others(models.size());
-  problem_.runtime().parallel_tasks(std::ssize(models), [&](Index i) {
-    if (models[i] != fit.mixture.model) others[i] = converted(fit, models[i], fit.score);
+  std::vector<Fit> others = previews(fit);
+  // Rows that change class can win back part of a loss, and about as much as is now uncertain.
+  std::erase_if(others, [&](const Fit& other) {
+    const double loss =
+        std::max(0.0, fit.statistics.log_likelihood - other.statistics.log_likelihood);
+    return fit.is_sound && other.score - fit.score > loss + (4 * fit.statistics.uncertainty) + 20;
   });
+  problem_.runtime().parallel_tasks(
+      std::ssize(others), [&](Index i) { others[i] = converted(std::move(others[i]), fit.score); });
   bool has_changed = false;
   for (Fit& other : others) {
-    if (other.k() == 0 || !other.beats(fit, least_improvement(problem_))) continue;
+    if (!other.beats(fit, least_improvement(problem_))) continue;
     fit = std::move(other);
     has_changed = true;
   }

@@ -16,8 +16,12 @@ class Refiner {
   void settle(Fit& fit, Index max_steps = kSettlingSteps,
               double bar = std::numeric_limits<double>::infinity()) const;
 
-  /// The fit under another covariance model, settled.
-  [[nodiscard]] Fit converted(const Fit& fit, CovarianceModel model, double bar) const;
+  /// The fit after an M step under each allowed model. There is no E step: log-likelihood and score
+  /// are estimates that hold if no row changes class.
+  [[nodiscard]] std::vector<Fit> previews(const Fit& fit) const;
+
+  /// A preview, settled.
+  [[nodiscard]] Fit converted(Fit preview, double bar) const;
 
   /// Applies moves and changes of model until none helps.
   /// Returns whether a split that would pay is left unused.

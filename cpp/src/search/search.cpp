@@ -14,8 +14,8 @@ namespace {
 constexpr std::int64_t kWorkBudget = 3'000'000'000;
 constexpr Index kRefinedPerRound = 2;
 constexpr Index kFinalists = 4;
-/// The mean of Statistics::uncertainty for classes about five deviations apart.
-constexpr double kClear = 0.01;
+/// The mean of Statistics::uncertainty for classes about four deviations apart.
+constexpr double kClear = 0.02;
 
 struct Path {
   CovarianceModel model;
@@ -32,15 +32,15 @@ std::vector<Path> paths_for(const Setting& setting, Index round, bool has_propos
     return {{model("VVI"), false}, {model("VVI"), round % 2 == 0}};
   }
   const bool correlates = allows([](CovarianceModel m) { return !m.is_diagonal(); });
-  std::vector<Path> paths{{model(correlates ? "EEE" : "VVI")}, {model("EEI")}};
+  std::vector<Path> paths{{model(correlates ? "VVV" : "VVI")}, {model(correlates ? "EEE" : "EEI")}};
   if (round == 0) {
     if (has_proposals) paths.push_back({setting.models[0], false, true});
     return paths;
   }
-  // The slowest go first, which keeps the threads busy.
   if (correlates) {
-    paths.insert(paths.begin(),
-                 {{model("VVV")}, {model(round % 2 == 1 ? "EEE" : "VVV"), true}, {model("VVI")}});
+    // The slowest goes first, which keeps the threads busy.
+    paths.insert(paths.begin(), {model(round % 2 == 1 ? "EEE" : "VVV"), true});
+    paths.insert(paths.end(), {{model("VVI")}, {model("EEI")}});
   } else {
     paths.insert(paths.begin(), {model("VVI"), true});
   }
@@ -53,14 +53,14 @@ std::vector<Path> paths_for(const Setting& setting, Index round, bool has_propos
 }
 
 /// The number of seeds: generous, but with rows enough to estimate each.
-Index starting_k(const Problem& problem, CovarianceModel model, Index round, Random& random) {
+Index starting_k(const Problem& problem, CovarianceModel model, Index most_k, Index round,
+                 Random& random) {
   const Setting& setting = problem.setting();
   const auto d = static_cast<double>(setting.profile().d());
   const bool has_own_matrices = !model.is_diagonal() && !model.is_shared();
   const auto affordable =
       static_cast<Index>(problem.n_rows() / (has_own_matrices ? 10 + (2 * d) : 12));
-  Index wanted =
-      std::min(setting.n_classes + (has_own_matrices ? 16 : 32), (2 * setting.most_k) + 4);
+  Index wanted = std::min(setting.n_classes + (has_own_matrices ? 16 : 32), (2 * most_k) + 2);
   if (setting.options.n_components) wanted = (3 * setting.most_k / 2) + 4;
   wanted = std::min(wanted, std::max(affordable, setting.least_k + 2));
   // Later rounds differ in their number of seeds too.
@@ -136,7 +136,11 @@ class TableSearch {
 
  private:
   [[nodiscard]] Fit walk(const Path& path, Index round, Random random) const {
-    if (path.is_divisive) return divide(refiner_, path.model, random);
+    // A start with far more components than the leader has only makes up for a poor model.
+    const Index most_k = finalists_.empty() || path.model == finalists_[0].mixture.model
+                             ? setting_.most_k
+                             : std::min(setting_.most_k, (3 * finalists_[0].k() / 2) + 3);
+    if (path.is_divisive) return divide(refiner_, path.model, most_k, random);
     const Seeding seeding = setting_.options.seeding;
     if (path.is_proposed) {
       return descend(refiner_,
@@ -145,30 +149,39 @@ class TableSearch {
                                   Seeding::automatic, random, proposed_),
                      random);
     }
-    return descend(
-        refiner_,
-        seeder_.seed(path.model, starting_k(problem_, path.model, round, random), seeding, random),
-        random);
+    return descend(refiner_,
+                   seeder_.seed(path.model, starting_k(problem_, path.model, most_k, round, random),
+                                seeding, random),
+                   random);
   }
 
-  /// Every start under every allowed model.
+  /// Every start under every allowed model. `starts` are ranked.
   [[nodiscard]] std::vector<Fit> under_all_models(const std::vector<Fit>& starts) const {
-    const Index n_models = std::ssize(setting_.models);
-    double bar = std::numeric_limits<double>::infinity();
+    Runtime& runtime = problem_.runtime();
+    const auto is_allowed = [&](const Fit& fit) {
+      return std::ranges::count(setting_.models, fit.mixture.model) > 0;
+    };
+    const Fit* leader = finalists_.empty() ? nullptr : finalists_.data();
     for (const Fit& start : starts) {
-      if (start.is_sound && std::ranges::count(setting_.models, start.mixture.model) > 0)
-        bar = std::min(bar, start.score);
+      if (start.is_sound && is_allowed(start) && (leader == nullptr || start.beats(*leader)))
+        leader = &start;
     }
-    std::vector<Fit> fits(starts.size() * n_models);
-    problem_.runtime().parallel_tasks(std::ssize(fits), [&](Index i) {
-      const Fit& start = starts[i / n_models];
-      const CovarianceModel model = setting_.models[i % n_models];
-      if (model == start.mixture.model) {
-        fits[i] = start;
-      } else if (i == 0 || !problem_.runtime().stopped()) {
-        fits[i] = refiner_.converted(start, model, bar);
-      }
+    const double bar = leader != nullptr && leader->is_sound
+                           ? leader->score
+                           : std::numeric_limits<double>::infinity();
+    std::vector<Fit> fits;
+    for (const Fit& start : starts) {
+      // It has spent many components on making up for its model, and still lost.
+      if (leader != nullptr && start.k() > leader->k() + 2 &&
+          start.score > bar + (0.1 * problem_.n_rows()))
+        continue;
+      if (fits.empty() || !runtime.stopped())
+        std::ranges::move(refiner_.previews(start), std::back_inserter(fits));
+    }
+    runtime.parallel_tasks(std::ssize(fits), [&](Index i) {
+      fits[i] = i == 0 || !runtime.stopped() ? refiner_.converted(std::move(fits[i]), bar) : Fit();
     });
+    std::ranges::copy_if(starts, std::back_inserter(fits), is_allowed);
     return fits;
   }
 
@@ -191,6 +204,11 @@ class TableSearch {
         return !fit.beats(old, 1) && have_same_classes(old, fit);
       });
     });
+    if (!finalists_.empty() && finalists_[0].is_sound && !problem_.table()->is_complete) {
+      std::erase_if(fits, [&](const Fit& fit) {
+        return fit.score > finalists_[0].score + (0.05 * problem_.n_rows());
+      });
+    }
     fits.resize(std::min(round == 0 ? 1 : kRefinedPerRound, std::ssize(fits)));
     std::atomic<bool> has_unused_split = false;
     runtime.parallel_tasks(std::ssize(fits), [&](Index i) {
@@ -204,10 +222,14 @@ class TableSearch {
     const Index n_agreeing =
         std::ranges::count_if(walked, [&](const Fit& fit) { return have_same_classes(best, fit); });
     if (setting_.most_k == 1) return true;
-    if (round > 0) return n_agreeing >= std::max<Index>(2, std::ssize(walked) - 1);
+    // On a sample it is enough to be near the best: more rows will move it anyway.
+    if (round > 0)
+      return n_agreeing >=
+             (problem_.table()->is_complete ? std::max<Index>(2, std::ssize(walked) - 1) : 1);
     // Classes that hardly overlap, and hold nothing worth splitting, leave no room for doubt.
-    return n_agreeing > 0 && best.k() > 1 && !has_unused_split &&
-           best.statistics.uncertainty < kClear * problem_.n_rows();
+    return best.is_sound && best.k() > 1 && !has_unused_split && n_agreeing > 0 &&
+           best.statistics.uncertainty <
+               kClear * static_cast<double>(n_agreeing) * problem_.n_rows();
   }
 
   const Problem& problem_;
@@ -248,11 +270,7 @@ Fit under_model_for(double n_rows, const Refiner& refiner, const Fit& fit) {
                            n_rows);
   };
   Fit best = fit;
-  for (const CovarianceModel model : problem.setting().models) {
-    if (model.n_parameters(fit.k(), fit.mixture.n_columns()) <=
-        fit.mixture.model.n_parameters(fit.k(), fit.mixture.n_columns()))
-      continue;
-    Fit other = refiner.converted(fit, model, fit.score);
+  for (Fit& other : refiner.previews(fit)) {
     if (other.is_sound && predicts_better(other, fit) && expected(other) < expected(best))
       best = std::move(other);
   }
@@ -268,7 +286,8 @@ Fit quick_search(const Setting& setting, Runtime& runtime) {
   return TableSearch(problem, ledger, no_proposals).run(2)[0];
 }
 
-Fit search(const Problem& whole, Ledger& ledger, const Matrix& proposed) {
+Fit search(const Problem& whole, const Table& larger_sample, Ledger& ledger,
+           const Matrix& proposed) {
   const Setting& setting = whole.setting();
   const Prepared& prepared = setting.prepared;
   std::optional<Problem> sample;
@@ -279,8 +298,7 @@ Fit search(const Problem& whole, Ledger& ledger, const Matrix& proposed) {
   if (!sample) return fit;
   if (whole.table() != nullptr) return carried_to(whole, std::move(fit), ledger);
 
-  const Table table = prepared.largest_table();
-  const Problem larger(setting, table, whole.runtime());
+  const Problem larger(setting, larger_sample, whole.runtime());
   fit = carried_to(larger, std::move(fit), ledger);
   Fit rival = under_model_for(whole.n_rows(), Refiner(larger, ledger), fit);
   if (rival.mixture.model != fit.mixture.model) {

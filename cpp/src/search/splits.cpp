@@ -46,45 +46,74 @@ std::vector<Labels> cuts_of(const Setting& setting, const Mixture& mixture, Inde
                          .radial = mixture.model.volume == Constraint::variable});
 }
 
-void take_steps(const Problem& problem, Fit& fit, int count) {
-  for (int step = 0; step < count; ++step) {
-    problem.maximise(fit.statistics, fit.mixture);
-    problem.expect(fit);
+/// Fits of one or two components to rows of one parent.
+class LocalFits {
+ public:
+  LocalFits(const Problem& whole, const Mixture& mixture, Index parent, const Table& members)
+      : local_(whole, members),
+        pivot_(mixture.means.row(parent)),
+        has_labels_(members.labels.size() > 0) {
+    blank_.family = mixture.family;
+    blank_.model = mixture.model;
   }
-}
 
-/// Fits two components to the parent's rows from each cut, and goes on with the best.
+  /// Empty sides mean one component.
+  [[nodiscard]] Fit from(const Labels& sides, int steps) const {
+    const Index k = sides.size() > 0 ? 2 : 1;
+    Fit fit;
+    fit.mixture = blank_;
+    if (has_labels_) fit.mixture.classes = Labels::Zero(k);
+    fit.statistics = local_.starting_statistics(fit.mixture, k, sides, pivot_);
+    return continued(std::move(fit), steps);
+  }
+
+  /// The statistics may be those of other rows.
+  [[nodiscard]] Fit continued(Fit fit, int steps) const {
+    for (int step = 0; step < steps; ++step) {
+      local_.maximise(fit.statistics, fit.mixture);
+      local_.expect(fit);
+    }
+    return fit;
+  }
+
+ private:
+  Problem local_;
+  Mixture blank_;
+  Vector pivot_;
+  bool has_labels_;
+};
+
+/// Tries each cut on some of the parent's rows, and goes on with the best on all of them.
 std::optional<Split> best_split(const Problem& whole, const Mixture& mixture, Index parent,
-                                Table members, const std::vector<Labels>& cuts) {
+                                Table members, const Matrix& points) {
+  const Setting& setting = whole.setting();
   // All labelled rows are of the parent's class, which both parts take for now.
   members.labels = members.labels.cwiseMin(0);
-  const Problem local(whole, members);
-  const Vector pivot = mixture.means.row(parent);
-  const auto start = [&](Index k, const Labels& sides) {
-    Fit fit;
-    fit.mixture.family = mixture.family;
-    fit.mixture.model = mixture.model;
-    if (members.labels.size() > 0) fit.mixture.classes = Labels::Zero(k);
-    fit.statistics = local.starting_statistics(fit.mixture, k, sides, pivot);
-    return fit;
-  };
-  const double least = whole.setting().min_size(mixture.model, whole.n_rows());
-  const auto is_viable = [&](const Fit& fit) {
+  const Index most = 384 + (24 * mixture.n_columns());
+  const Table some = members.thinned(most);
+  const double least = setting.min_size(mixture.model, whole.n_rows()) - 0.5;
+  const auto is_viable = [](const Fit& fit, double least_mass) {
     return fit.is_sound && std::min(fit.statistics.components[0].mass,
-                                    fit.statistics.components[1].mass) >= least - 0.5;
+                                    fit.statistics.components[1].mass) >= least_mass;
   };
+  const LocalFits on_some(whole, mixture, parent, some);
   Fit best;
-  for (const Labels& sides : cuts) {
-    Fit fit = start(2, sides);
-    take_steps(local, fit, 2);
-    if (is_viable(fit) && fit.beats(best)) best = std::move(fit);
+  for (const Labels& sides :
+       cuts_of(setting, mixture, parent, Table{points, members.weights, {}, false}.thinned(most))) {
+    Fit fit = on_some.from(sides, 2);
+    if (is_viable(fit, least * some.weights.sum() / members.weights.sum()) && fit.beats(best))
+      best = std::move(fit);
   }
   if (best.k() == 0) return {};
-  Fit one = start(1, {});
-  take_steps(local, one, whole.setting().profile().has_missing ? 4 : 1);
-  Fit further = best;
-  take_steps(local, further, 4);
-  if (is_viable(further)) best = std::move(further);
+  const LocalFits on_all(whole, mixture, parent, members);
+  const bool is_thinned = some.rows() < members.rows();
+  Fit further = on_all.continued(is_thinned ? on_some.continued(best, 2) : best, 3);
+  if (is_viable(further, least)) {
+    best = std::move(further);
+  } else if (is_thinned) {
+    return {};
+  }
+  const Fit one = on_all.from({}, setting.profile().has_missing ? 4 : 1);
   return Split{parent, best.statistics.components[0], best.statistics.components[1],
                best.statistics.log_likelihood - one.statistics.log_likelihood};
 }
@@ -96,11 +125,9 @@ std::vector<Split> propose_splits(const Problem& problem, const Matrix& points, 
   const std::vector<std::vector<Index>> members = draw_members(problem, fit, random.key());
   std::vector<std::optional<Split>> found(fit.k());
   problem.runtime().parallel_for(fit.k(), [&](Index j) {
-    Table rows = problem.table()->subset(members[j]);
-    const std::vector<Labels> cuts =
-        cuts_of(problem.setting(), fit.mixture, j,
-                {take_rows(points, members[j]), rows.weights, {}, false});
-    if (!cuts.empty()) found[j] = best_split(problem, fit.mixture, j, std::move(rows), cuts);
+    if (members[j].size() < 2) return;
+    found[j] = best_split(problem, fit.mixture, j, problem.table()->subset(members[j]),
+                          take_rows(points, members[j]));
   });
   std::vector<Split> splits;
   for (std::optional<Split>& split : found) {
