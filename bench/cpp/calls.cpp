@@ -6,6 +6,7 @@
 
 #include "job.hpp"
 #include "mixscout/mixscout.hpp"
+#include "mixscout/sequential.hpp"
 
 namespace {
 
