@@ -37,6 +37,7 @@ class Assigner {
         n_classes_(plan.k + (plan.background == Background::noise ? 1 : 0)),
         wants_winner_(wants_winner || plan.assignment == Assignment::hard ||
                       plan.assignment == Assignment::nearest),
+        log_negligible_(T(__builtin_log(plan.negligible))),
         counts_(arena.take<Pack<T>>(n_classes_)),
         spare_(arena.take<T>(plan.removed != nullptr ? n_classes_ * kPitch<T> : 0)) {}
 
@@ -62,14 +63,17 @@ class Assigner {
     Pack<T> log_likelihood = {};
     Pack<T> uncertainty = {};
     Pack<T> set_aside = {};
+    Pack<T> product = broadcast(T(1));
     for (int row = 0; row < tile.padded_rows; row += kStripRows<T>) {
       Strip best, winner, total, weight;
-      find_best(scores + row, best, winner);
-      exponentiate(scores + row, best, total);
-      Pack<T> product = broadcast(T(1));
+      // Where every row has one clear class, all assignments agree and no exponential is needed.
+      const bool is_decided = find_best(scores + row, best, winner);
+      exponentiate(scores + row, best, total, is_decided);
+      Strip top;
       MIXSCOUT_UNROLL
       for (int v = 0; v < kPacks; ++v) {
         const int at = row + (v * kLanes<T>);
+        top[v] = best[v];
         store(state.best + at, best[v]);
         store(state.winner + at, winner[v]);
         store(state.total + at, total[v]);
@@ -82,15 +86,32 @@ class Assigner {
           if (plan_.order != MomentOrder::none) weight[v] = best[v] < floor ? Pack<T>{} : given;
           set_aside += best[v] < floor ? given : Pack<T>{};
           counted = best[v] < floor ? broadcast(T(1)) : counted;
-          best[v] = at_least(best[v], floor);
+          best[v] = pmax(best[v], floor);
         }
         log_likelihood = pmadd(given, best[v] - load(state.base + at), log_likelihood);
-        product *= counted;
-        if (!state.unit_weights && is_soft_likelihood()) uncertainty += given * plog(counted);
+        if (is_decided) continue;
+        if (state.unit_weights) {
+          product *= counted;
+        } else {
+          uncertainty += given * plog(counted);
+        }
       }
-      if (state.unit_weights && is_soft_likelihood()) uncertainty += plog(product);
-      share_out(scores + row, row, first_row + row, winner, total, weight, state.unit_weights);
+      // One logarithm serves for as many totals as cannot overflow.
+      if (std::is_same_v<T, float> && !is_decided) {
+        uncertainty += plog(product);
+        product = broadcast(T(1));
+      }
+      if (!is_decided) {
+        share_out(scores + row, row, first_row + row, winner, total, weight, state.unit_weights);
+      } else if (!is_soft_likelihood()) {
+        give_to_winners(scores + row, winner, weight);
+      } else {
+        for_each_score(scores + row, [&](int, int v, T* at) {
+          store(at, load(at) == top[v] ? weight[v] : Pack<T>{});
+        });
+      }
     }
+    uncertainty += plog(product);
     totals[kLogLikelihood] += predux(log_likelihood + uncertainty);
     totals[kUncertainty] += predux(uncertainty);
     totals[kBackgroundMass] += predux(set_aside);
@@ -115,27 +136,49 @@ class Assigner {
     }
   }
 
-  MIXSCOUT_INLINE void find_best(T* scores, Strip& best, Strip& winner) const {
+  /// Returns whether the runners-up can be ignored in every row.
+  MIXSCOUT_INLINE bool find_best(T* scores, Strip& best, Strip& winner) const {
+    Strip second;
     MIXSCOUT_UNROLL
     for (int v = 0; v < kPacks; ++v) {
-      best[v] = broadcast(kExcluded);
+      best[v] = second[v] = broadcast(kExcluded);
       winner[v] = Pack<T>{};
     }
-    if (wants_winner_) {
+    const auto scan = [&](auto with_winner, auto with_second) __attribute__((always_inline)) {
       for_each_score(scores, [&](int j, int v, const T* at) {
-        winner[v] = load(at) > best[v] ? broadcast(T(j)) : winner[v];
-        best[v] = at_least(load(at), best[v]);
+        const Pack<T> score = load(at);
+        if constexpr (with_winner) winner[v] = score > best[v] ? broadcast(T(j)) : winner[v];
+        if constexpr (with_second) second[v] = pmax(second[v], pmin(score, best[v]));
+        best[v] = pmax(score, best[v]);
       });
-    } else {
-      for_each_score(scores,
-                     [&](int, int v, const T* at) { best[v] = at_least(load(at), best[v]); });
+    };
+    if (!is_soft_likelihood()) {
+      scan(std::true_type{}, std::false_type{});
+      return true;
     }
+    if (wants_winner_) {
+      scan(std::true_type{}, std::true_type{});
+    } else {
+      scan(std::false_type{}, std::true_type{});
+    }
+    Pack<T> closest = second[0] - best[0];
+    MIXSCOUT_UNROLL
+    for (int v = 1; v < kPacks; ++v) closest = pmax(closest, second[v] - best[v]);
+    const Pack<T> limit = broadcast(log_negligible_);
+    return plan_.removed == nullptr && differing_lanes<T>(pmax(closest, limit), limit) == 0;
   }
 
-  MIXSCOUT_INLINE void exponentiate(T* scores, const Strip& best, Strip& total) const {
+  MIXSCOUT_INLINE void give_to_winners(T* scores, const Strip& winner, const Strip& weight) const {
+    if (plan_.order == MomentOrder::none) return;
+    for_each_score(
+        scores, [&](int j, int v, T* at) { store(at, winner[v] == T(j) ? weight[v] : Pack<T>{}); });
+  }
+
+  MIXSCOUT_INLINE void exponentiate(T* scores, const Strip& best, Strip& total,
+                                    bool is_decided) const {
     MIXSCOUT_UNROLL
-    for (int v = 0; v < kPacks; ++v) total[v] = broadcast(T(is_soft_likelihood() ? 0 : 1));
-    if (!is_soft_likelihood()) return;
+    for (int v = 0; v < kPacks; ++v) total[v] = broadcast(T(is_decided ? 1 : 0));
+    if (is_decided) return;
     for_each_score(scores, [&](int, int v, T* at) {
       const Pack<T> odds = exp_of_negative<T>(load(at) - best[v]);
       store(at, odds);
@@ -156,9 +199,8 @@ class Assigner {
     } else if (plan_.assignment == Assignment::drawn) {
       draw_strip(odds, global_row, 0, total, weight, unit_weights);
       if (plan_.removed != nullptr) redraw(odds, spare_ + row, global_row, unit_weights);
-    } else if (plan_.order != MomentOrder::none) {
-      for_each_score(
-          odds, [&](int j, int v, T* at) { store(at, winner[v] == T(j) ? weight[v] : Pack<T>{}); });
+    } else {
+      give_to_winners(odds, winner, weight);
     }
   }
 
@@ -243,7 +285,7 @@ class Assigner {
       if (is_removed(j)) lost[v] += load(at);
     });
     find_best(survivors, best, winner);
-    exponentiate(survivors, best, total);
+    exponentiate(survivors, best, total, false);
     draw_strip(survivors, global_row, 1, total, lost, unit_weights);
     for_each_score(drawn, [&](int j, int, T* at) {
       store(at, is_removed(j) ? Pack<T>{} : load(at) + load(survivors + (at - drawn)));
@@ -253,6 +295,7 @@ class Assigner {
   const Plan<T>& plan_;
   int n_classes_;
   bool wants_winner_;
+  T log_negligible_;
   Pack<T>* counts_;
   T* spare_;
 };

@@ -16,7 +16,7 @@ class DenseMoments {
       : plan_(plan), terms_(record_size(plan.order, plan.d) - kFirstMoments) {
     if (!is_available()) return;
     sums_ = arena.take<Pack<T>>(plan.k * terms_);
-    centred_ = arena.take<T>(plan.d * kPitch<T>);
+
     weighted_ = arena.take<T>(kBlock * kPitch<T>);
   }
 
@@ -62,17 +62,22 @@ class DenseMoments {
     return sums_ + (component * terms_) + plan_.d + (row * (row + 1) / 2);
   }
 
-  /// The first moments of N columns, and their products with each other.
-  template <MomentOrder Order, int N>
-  void own_terms(const Tile<T>& tile, int component, const T* shares, int start) {
-    const T* x = tile.column(start);
-    T* centred = centred_ + (start * kPitch<T>);
-    T* weighted = weighted_;
-    Pack<T> centre[N];
+  template <int N>
+  MIXSCOUT_INLINE void load_centre(int component, int start, Pack<T> (&centre)[N]) const {
     MIXSCOUT_UNROLL
     for (int i = 0; i < N; ++i) {
       centre[i] = broadcast(plan_.centres[(Size{component} * plan_.d) + start + i]);
     }
+  }
+
+  /// The first moments of N columns, and their products with each other.
+  template <MomentOrder Order, int N>
+  void own_terms(const Tile<T>& tile, int component, const T* shares, int start) {
+    const T* x = tile.column(start);
+
+    T* weighted = weighted_;
+    Pack<T> centre[N];
+    load_centre(component, start, centre);
     Pack<T> first[N] = {};
     Pack<T> second[N][N] = {};
     const int n_rows = tile.padded_rows;
@@ -87,7 +92,6 @@ class DenseMoments {
         if constexpr (Order == MomentOrder::diagonal) {
           second[i][i] = pmadd(pull, gap[i], second[i][i]);
         } else if constexpr (Order == MomentOrder::full) {
-          store(centred + (i * kPitch<T>)+row, gap[i]);
           if constexpr (N == kBlock) store(weighted + (i * kPitch<T>)+row, pull);
           MIXSCOUT_UNROLL
           for (int b = 0; b <= i; ++b) second[i][b] = pmadd(pull, gap[b], second[i][b]);
@@ -110,7 +114,10 @@ class DenseMoments {
   /// The products of the current block of columns with N earlier ones.
   template <int N>
   void cross_terms(const Tile<T>& tile, int component, int start, int earlier) {
-    const T* centred = centred_ + (earlier * kPitch<T>);
+    // Centring again is cheaper than a second copy of the tile in the first-level cache.
+    const T* x = tile.column(earlier);
+    Pack<T> centre[N];
+    load_centre(component, earlier, centre);
     Pack<T> second[kBlock][N];
     Pack<T>* sums[kBlock];
     MIXSCOUT_UNROLL
@@ -122,7 +129,7 @@ class DenseMoments {
     for (int row = 0; row < tile.padded_rows; row += kLanes<T>) {
       Pack<T> gap[N];
       MIXSCOUT_UNROLL
-      for (int b = 0; b < N; ++b) gap[b] = load(centred + (b * kPitch<T>)+row);
+      for (int b = 0; b < N; ++b) gap[b] = load(x + (b * kPitch<T>)+row) - centre[b];
       MIXSCOUT_UNROLL
       for (int i = 0; i < kBlock; ++i) {
         const Pack<T> pull = load(weighted_ + (i * kPitch<T>)+row);
@@ -140,7 +147,7 @@ class DenseMoments {
   const Plan<T>& plan_;
   Size terms_;
   Pack<T>* sums_ = nullptr;
-  T* centred_ = nullptr;
+
   T* weighted_ = nullptr;
 };
 

@@ -23,17 +23,24 @@ class Densities {
     const int n_strips = tile.padded_rows / kStripRows<T>;
     // One component at a time keeps its matrix in cache, and lets it have its own fills.
     const int together = plan_.form == DensityForm::full || missing.any() ? 1 : k;
+    const bool is_small = plan_.form == DensityForm::full && plan_.d <= kMostInRegisters;
     Prefetcher next(rows, tile.begin + tile.rows, kTileRows<T>,
-                    n_strips * (together == 1 ? k : (k + kBlock - 1) / kBlock));
+                    is_small ? k : n_strips * (together == 1 ? k : (k + kBlock - 1) / kBlock));
     for (int first = 0; first < k; first += together) {
       T* out = scores + (first * kPitch<T>);
       missing.fill(first, tile.values, 1, kPitch<T>);
-      if (plan_.form == DensityForm::given) {
+      if (is_small) {
+        next.fetch_part();
+        with_count<kMostInRegisters>(plan_.d,
+                                     [&](auto d) { full_in_registers<d>(tile, first, out); });
+      } else if (plan_.form == DensityForm::full) {
+        full(tile, first, out, next);
+      } else if (plan_.form == DensityForm::given) {
         given(rows, tile, first, together, out);
-        continue;
-      }
-      for (int row = 0; row < tile.padded_rows; row += kStripRows<T>) {
-        strip(tile.values + row, first, together, out + row, next);
+      } else {
+        for (int row = 0; row < tile.padded_rows; row += kStripRows<T>) {
+          strip(tile.values + row, first, together, out + row, next);
+        }
       }
       missing.correct(first, out);
     }
@@ -43,9 +50,12 @@ class Densities {
   static constexpr int kBlock = 4;
   static constexpr int kPacks = kStripPacks;
   static constexpr Size kStrip = kStripRows<T>;
+  /// So many columns of two vectors of rows fit in registers.
+  static constexpr int kMostInRegisters = kManyRegisters ? 13 : 6;
   template <int N>
   using Block = Pack<T>[N][kPacks];
 
+  /// The forms that take several components at once.
   MIXSCOUT_INLINE void strip(const T* x, int first, int count, T* out, Prefetcher& next) {
     const auto each_block = [&](auto&& body) {
       for_each_block<kBlock>(count, [&](int start, auto size) {
@@ -54,14 +64,8 @@ class Densities {
       });
     };
     switch (plan_.form) {
-      case DensityForm::full:
-        next.fetch_part();
-        full(x, first, out);
-        break;
       case DensityForm::shared:
-        whiten(x, plan_.origin, plan_.factors, [&](int column, int v, Pack<T> z) {
-          store(whitened_ + (column * kStrip) + (v * kLanes<T>), z);
-        });
+        whiten_shared(x);
         each_block([&](int j, auto size, T* to) {
           distances<DensityForm::shared, size>(whitened_, kStrip, plan_.whitened_centres, j, to);
         });
@@ -89,7 +93,7 @@ class Densities {
     MIXSCOUT_UNROLL
     for (int v = 0; v < kPacks; ++v) {
       const Pack<T> score = pmadd(sums[v], broadcast(scale), broadcast(plan_.offsets[component]));
-      store(out + (v * kLanes<T>), at_least(score, broadcast(kLeastLogDensity<T>)));
+      store(out + (v * kLanes<T>), pmax(score, broadcast(kLeastLogDensity<T>)));
     }
   }
 
@@ -145,17 +149,61 @@ class Densities {
     });
   }
 
-  MIXSCOUT_INLINE void full(const T* x, int component, T* out) const {
+  // These are kept out of line: in one large function the compiler spills their pointers.
+  [[gnu::noinline]] void whiten_shared(const T* x) const {
+    T* whitened = whitened_;
+    whiten(x, plan_.origin, plan_.factors, [&](int column, int v, Pack<T> z) {
+      store(whitened + (column * kStrip) + (v * kLanes<T>), z);
+    });
+  }
+
+  [[gnu::noinline]] void full(const Tile<T>& tile, int component, T* out, Prefetcher& next) const {
     const Size d = plan_.d;
-    Pack<T> squares[kPacks] = {};
-    whiten(x, plan_.centres + (component * d), plan_.factors + (component * d * d),
-           [&](int /*column*/, int v, Pack<T> z) { squares[v] = pmadd(z, z, squares[v]); });
-    emit(component, T(-0.5), squares, out);
+    const T* centre = plan_.centres + (component * d);
+    const T* factor = plan_.factors + (component * d * d);
+    for (int row = 0; row < tile.padded_rows; row += kStrip) {
+      next.fetch_part();
+      Pack<T> squares[kPacks] = {};
+      whiten(tile.values + row, centre, factor,
+             [&](int /*column*/, int v, Pack<T> z) { squares[v] = pmadd(z, z, squares[v]); });
+      emit(component, T(-0.5), squares, out + row);
+    }
+  }
+
+  template <int D>
+  [[gnu::noinline]] void full_in_registers(const Tile<T>& tile, int component, T* out) const {
+    constexpr int kPair = 2;
+    const T* x = tile.values;
+    const T* centre = plan_.centres + (Size{component} * D);
+    const T* factor = plan_.factors + (Size{component} * D * D);
+    const T offset = plan_.offsets[component];
+    const int n_rows = tile.padded_rows;
+    for (int row = 0; row < n_rows; row += kPair * kLanes<T>) {
+      Pack<T> centred[D][kPair];
+      Pack<T> squares[kPair] = {};
+      MIXSCOUT_UNROLL
+      for (int a = 0; a < D; ++a) {
+        MIXSCOUT_UNROLL
+        for (int v = 0; v < kPair; ++v) {
+          centred[a][v] = load(x + (a * kPitch<T>)+row + (v * kLanes<T>)) - centre[a];
+          Pack<T> z = centred[0][v] * factor[a * D];
+          MIXSCOUT_UNROLL
+          for (int b = 1; b <= a; ++b) z = pmadd(broadcast(factor[(a * D) + b]), centred[b][v], z);
+          squares[v] = pmadd(z, z, squares[v]);
+        }
+      }
+      MIXSCOUT_UNROLL
+      for (int v = 0; v < kPair; ++v) {
+        store(out + row + (v * kLanes<T>),
+              pmax(offset - (T(0.5) * squares[v]), broadcast(kLeastLogDensity<T>)));
+      }
+    }
   }
 
   /// The forms that sum one term per column, for N components at once.
   template <DensityForm Form, int N>
-  void distances(const T* x, Size pitch, const T* centres, int first, T* out) const {
+  [[gnu::noinline]] void distances(const T* x, Size pitch, const T* centres, int first,
+                                   T* out) const {
     const Size d = plan_.d;
     Block<N> sums = {};
     for (Size column = 0; column < d; ++column) {
@@ -193,7 +241,7 @@ class Densities {
   }
 
   template <int N>
-  void linear(const T* x, Size pitch, int first, T* out) const {
+  [[gnu::noinline]] void linear(const T* x, Size pitch, int first, T* out) const {
     Block<N> sums = {};
     multiply_add<N>(plan_.factors + (Size{first} * plan_.d), x, pitch, plan_.d, sums);
     MIXSCOUT_UNROLL

@@ -36,6 +36,8 @@ inline constexpr bool kManyRegisters = false;
 using Eigen::internal::pabs;
 using Eigen::internal::plog;
 using Eigen::internal::pmadd;
+using Eigen::internal::pmax;
+using Eigen::internal::pmin;
 using Eigen::internal::predux;
 
 template <class T>
@@ -115,25 +117,43 @@ template <class T>
 inline constexpr T kLeastExponent = std::is_same_v<T, double> ? T(-690) : T(-69);
 
 /// exp(x) for x <= 0, exactly 1 at 0. It needs no overflow handling and no division, which makes it
-/// several times as quick as Eigen's. The relative error is about 1e-14 (3e-7 for float).
+/// several times as quick as Eigen's. The relative error is about 1e-13 (5e-7 for float).
 template <class T>
 MIXSCOUT_INLINE Pack<T> exp_of_negative(Pack<T> x) {
   constexpr bool kDouble = std::is_same_v<T, double>;
-  constexpr int kDegree = kDouble ? 11 : 6;
-  constexpr T kInverseFactorials[] = {
-      T(1),        T(1),         T(1. / 2),     T(1. / 6),      T(1. / 24),      T(1. / 120),
-      T(1. / 720), T(1. / 5040), T(1. / 40320), T(1. / 362880), T(1. / 3628800), T(1. / 39916800)};
+  // Chebyshev fits on [-log 2 / 2, log 2 / 2], by rising power.
+  constexpr double kFine[] = {1.0,
+                              1.0,
+                              0.49999999999797906,
+                              0.166666666666483,
+                              0.041666666890981904,
+                              0.00833333335371942,
+                              0.0013888821672653597,
+                              0.0001984120875246986,
+                              2.4876166784942655e-05,
+                              2.7625104515531025e-06};
+  constexpr double kCoarse[] = {
+      1.0, 1.0, 0.49999372092113886, 0.16666577018959405, 0.04187565219889235, 0.00836317418011074};
+  const auto term = [&](int power) {
+    return broadcast(T(kDouble ? kFine[power] : kCoarse[power]));
+  };
+  constexpr int kDegree = kDouble ? 9 : 5;
   using Word = std::conditional_t<kDouble, std::uint64_t, std::uint32_t>;
   using Bits = typename VectorOf<Word, kLanes<T>>::Type;
 
-  x = at_least(x, broadcast(kLeastExponent<T>));
+  x = pmax(x, broadcast(kLeastExponent<T>));
   const Pack<T> shifted = pmadd(x, broadcast(T(1.4426950408889634)), broadcast(kRounder<T>));
   const Pack<T> rest = pmadd(shifted - kRounder<T>, broadcast(T(-0.6931471805599453)), x);
-  Pack<T> series = broadcast(kInverseFactorials[kDegree]);
+  // The even and the odd powers are summed side by side, which halves the wait for results.
+  const Pack<T> square = rest * rest;
+  Pack<T> odd = term(kDegree);
+  Pack<T> even = term(kDegree - 1);
   MIXSCOUT_UNROLL
-  for (int power = kDegree - 1; power >= 0; --power) {
-    series = pmadd(series, rest, broadcast(kInverseFactorials[power]));
+  for (int power = kDegree - 2; power > 0; power -= 2) {
+    odd = pmadd(odd, square, term(power));
+    even = pmadd(even, square, term(power - 1));
   }
+  const Pack<T> series = pmadd(odd, rest, even);
   // The low bits of `shifted` hold the power of two, which is added to the exponent field.
   return reinterpret_cast<Pack<T>>(reinterpret_cast<Bits>(series) +
                                    (reinterpret_cast<Bits>(shifted) << (kDouble ? 52 : 23)));

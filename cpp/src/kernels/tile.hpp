@@ -163,7 +163,7 @@ bool is_within(const Domain& domain, const Tile<T>& tile) {
       for (int v = 0; v < kStripPacks; ++v) {
         const Pack<T> x = load(tile.column(column) + row + (v * kLanes<T>));
         total[v] += x;
-        largest[v] = at_least(pabs(x), largest[v]);
+        largest[v] = pmax(pabs(x), largest[v]);
         if (domain.non_negative) least = at_most(x, least);
         if (domain.whole) fractions += pabs(((x + kRounder<T>)-kRounder<T>)-x);
       }
