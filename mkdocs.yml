@@ -22,7 +22,17 @@ plugins:
             show_source: false
             show_bases: false
 nav:
-  - index.md
+  - Start: index.md
+  - mixtures.md
+  - clustering.md
+  - kmeans.md
+  - classifiers.md
+  - everyday.md
+  - large-data.md
+  - migrating.md
+  - cpp.md
   - methods.md
   - benchmarks.md
+  - limits.md
   - api.md
+  - contributing.md

@@ -57,12 +57,28 @@ void fit_adaptive_kmeans(const Eigen::MatrixXd& x) {
   std::cout << "  metric: " << model.metrics()[0].reshaped().transpose() << '\n';
 }
 
+void classify(const Eigen::MatrixXd& x, const std::vector<std::int64_t>& labels) {
+  ms::Samples samples(x);
+  samples.labels = labels;
+  const ms::ClassifierSummary fit = ms::fit_classifier(samples);
+  report("Mixture classifier", fit.n_known_classes + fit.n_new_classes);
+}
+
 void tour() {
   const ms::Draws draws = draw_groups(ms::Family::gaussian, ms::Matrix{{0, 0}, {9, 0}, {0, 9}});
   const Eigen::MatrixXd x = draws.values;  // Any layout, of double or float, is read in place.
   fit_gaussian(x);
   fit_stream(x);
   fit_adaptive_kmeans(x);
+  report("Mixture clustering", ms::fit_clustering(x).n_clusters);
+
+  // A few rows of two groups get a label, and the third group gets none.
+  std::vector<std::int64_t> labels(x.rows(), ms::kNoLabel);
+  for (ms::Index row = 0; row < 30; ++row) {
+    if (draws.labels[row] < 2) labels[row] = draws.labels[row];
+  }
+  classify(x, labels);
+
   fit_rates("Poisson mixture", ms::Family::poisson, ms::Matrix{{2, 3}, {20, 3}, {2, 30}});
   fit_rates("Exponential mixture", ms::Family::exponential, ms::Matrix{{1, 1}, {99, 1}, {1, 99}});
 }

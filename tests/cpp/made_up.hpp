@@ -18,6 +18,10 @@ inline Matrix uniform_matrix(Index rows, Index columns, std::uint64_t seed) {
   return values;
 }
 
+struct Shape {
+  Index n, d, k;
+};
+
 /// One kind for each form of density that the kernels have.
 inline constexpr std::array kKinds{"full", "tied", "diag", "poisson", "exponential"};
 

@@ -66,17 +66,18 @@ void check_passes(const Mixture& mixture, const Matrix& x, const Vector& given_w
 
 TEST_CASE("pass: equals the slow formulas at sizes that fill no vector and no tile") {
   for (const std::string kind : kKinds) {
-    for (const auto& [n, d, k] : std::vector<std::array<Index, 3>>{{1, 1, 1},
-                                                                   {7, 2, 3},
-                                                                   {63, 3, 2},
-                                                                   {65, 1, 9},
-                                                                   {257, 5, 4},
-                                                                   {1031, 4, 3},
-                                                                   {129, 8, 17},
-                                                                   {70, 9, 5},
-                                                                   {97, 17, 2},
-                                                                   {33, 35, 3}}) {
-      INFO(kind, " n=", n, " d=", d, " k=", k);
+    for (const Shape& shape : std::vector<Shape>{{1, 1, 1},
+                                                 {7, 2, 3},
+                                                 {63, 3, 2},
+                                                 {65, 1, 9},
+                                                 {257, 5, 4},
+                                                 {1031, 4, 3},
+                                                 {129, 8, 17},
+                                                 {70, 9, 5},
+                                                 {97, 17, 2},
+                                                 {33, 35, 3}}) {
+      const auto [n, d, k] = shape;
+      INFO(kind, " n=", shape.n, " d=", shape.d, " k=", shape.k);
       for (const Mixture& mixture :
            {overlapping(kind, k, d), separated(kind, std::min<Index>(k, 3), d)}) {
         check_passes(mixture, sample(mixture, n, 5).values);

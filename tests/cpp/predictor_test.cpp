@@ -7,10 +7,11 @@ namespace mixscout::tests {
 
 TEST_CASE("predictor: every call equals the slow formulas, with and without missing cells") {
   for (const std::string kind : kKinds) {
-    for (const auto& [n, d, k] : std::vector<std::array<Index, 3>>{
-             {1, 3, 2}, {5, 1, 1}, {67, 2, 19}, {131, 7, 3}, {40, 18, 4}}) {
+    for (const Shape& shape :
+         std::vector<Shape>{{1, 3, 2}, {5, 1, 1}, {67, 2, 19}, {131, 7, 3}, {40, 18, 4}}) {
       for (const double missing : {0.0, 0.3}) {
-        INFO(kind, " n=", n, " d=", d, " k=", k, " missing=", missing);
+        const auto [n, d, k] = shape;
+        INFO(kind, " n=", shape.n, " d=", shape.d, " k=", shape.k, " missing=", missing);
         const Mixture mixture = overlapping(kind, k, d);
         const Matrix x = with_missing_cells(sample(mixture, n, 1).values, missing);
         const slow::Posterior expected(mixture, x);
