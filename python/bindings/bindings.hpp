@@ -29,5 +29,6 @@ void bind_classifier(py::module_& module);
 void bind_clustering(py::module_& module);
 void bind_online(py::module_& module);
 void bind_kmeans(py::module_& module);
+void bind_sequential(py::module_& module);
 
 }  // namespace mixscout::python

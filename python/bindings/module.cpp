@@ -15,4 +15,5 @@ PYBIND11_MODULE(_core, module) {
   bind_clustering(module);
   bind_online(module);
   bind_kmeans(module);
+  bind_sequential(module);
 }

@@ -11,6 +11,7 @@ from ._gaussian import GaussianMixture
 from ._kmeans import AdaptiveKMeans
 from ._rates import ExponentialMixture, PoissonMixture
 from ._saving import load, save
+from ._sequential import SequentialClassifier
 
 __version__ = _core.version()
 
@@ -21,6 +22,7 @@ __all__ = [
     "MixtureClassifier",
     "MixtureClustering",
     "PoissonMixture",
+    "SequentialClassifier",
     "cmake_prefix",
     "load",
     "save",

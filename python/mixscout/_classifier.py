@@ -134,11 +134,7 @@ class MixtureClassifier(PartialLabelClassifier, GroupedMixture):
             Notebooks show it as tables.
         """
         self._require_fit()
-        facts = {
-            "known classes": ", ".join(map(str, self._state["known"])),
-            "new classes": ", ".join(map(str, self.new_classes_)) or "none",
-        }
-        return self._summary("class", list(self.classes_), facts, [])
+        return self._summary("class", list(self.classes_), self._class_facts(), [])
 
     def _attributes(self, state: Mapping[str, Any]) -> dict[str, Any]:
         attributes = self._group_attributes(state)

@@ -61,6 +61,13 @@ class PartialLabelClassifier(ClassifierMixin, Estimator):
         counted = (truth != NO_LABEL) * (1 if weights is None else weights)
         return float((counted * (predicted == truth)).sum() / counted.sum())
 
+    def _class_facts(self) -> dict[str, Any]:
+        """Return the lines of a summary that name the classes."""
+        return {
+            "known classes": ", ".join(map(str, self._state["known"])),
+            "new classes": ", ".join(map(str, self.new_classes_)) or "none",
+        }
+
     def _class_attributes(
         self, known: Array, n_new: int, codes: Any, model: Model
     ) -> dict[str, Any]:

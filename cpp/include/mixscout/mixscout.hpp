@@ -9,3 +9,4 @@
 #include "mixscout/limits.hpp"
 #include "mixscout/online.hpp"
 #include "mixscout/predictor.hpp"
+#include "mixscout/sequential.hpp"

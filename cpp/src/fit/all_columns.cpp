@@ -55,10 +55,14 @@ void mend(Mixture& mixture) {
 
 }  // namespace
 
-Mixture on_all_columns(const Setting& setting, const Mixture& mixture) {
-  const Profile& profile = setting.profile();
+Mixture on_all_columns(const Setting& setting, Mixture mixture) {
+  if (setting.sets_aside) mixture.outlier_rule = outlier_rule(setting, density_of(mixture));
+  return on_all_columns(setting.prepared, mixture);
+}
+
+Mixture on_all_columns(const Prepared& prepared, const Mixture& mixture) {
+  const Profile& profile = prepared.profile;
   Mixture whole = mixture;
-  if (setting.sets_aside) whole.outlier_rule = outlier_rule(setting, density_of(mixture));
   if (profile.d() < profile.n_data_columns) {
     whole.informative_columns = profile.columns;
     const Vector own = own_variances(profile, pooled_covariance(mixture));
@@ -74,7 +78,7 @@ Mixture on_all_columns(const Setting& setting, const Mixture& mixture) {
           spread_out(whole.outlier_rule->log_widths, Vector::Zero(own.size()));
     }
     if (whole.noise) {
-      const Survey& survey = setting.prepared.survey;
+      const Survey& survey = prepared.survey;
       whole.noise->lower = spread_out(mixture.noise->lower, survey.minimum - own.cwiseSqrt());
       whole.noise->upper = spread_out(mixture.noise->upper, survey.maximum + own.cwiseSqrt());
     }

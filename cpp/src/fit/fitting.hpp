@@ -11,6 +11,8 @@ MixtureSummary fit_informative(const Setting& setting, const Data& data, Runtime
                                const Matrix& proposed = {});
 
 /// The mixture on all the data's columns, with its outlier rule.
-Mixture on_all_columns(const Setting& setting, const Mixture& mixture);
+Mixture on_all_columns(const Setting& setting, Mixture mixture);
+/// The same with whatever rule it has already.
+Mixture on_all_columns(const Prepared& prepared, const Mixture& mixture);
 
 }  // namespace mixscout
