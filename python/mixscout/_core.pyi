@@ -12,10 +12,6 @@ import numpy.typing
 
 __all__: list[str] = [
     "MAX_THREADS",
-    "ClassifierOptions",
-    "ClassifierSummary",
-    "ClusteringOptions",
-    "ClusteringSummary",
     "Control",
     "DataError",
     "DataSource",
@@ -32,7 +28,6 @@ __all__: list[str] = [
     "Moments",
     "Noise",
     "OutlierRule",
-    "Partition",
     "PassRequest",
     "Predictor",
     "RowSelection",
@@ -50,8 +45,6 @@ __all__: list[str] = [
     "criterion_value",
     "default_threads",
     "eigen_version",
-    "fit_classifier",
-    "fit_clustering",
     "fit_kmeans",
     "fit_mixture",
     "instruction_set",
@@ -492,78 +485,6 @@ class MixtureSummary:
     @property
     def termination(self) -> str: ...
 
-class ClassifierOptions:
-    def __init__(self, **kwargs) -> None: ...
-    def __reduce__(self) -> tuple: ...
-    def as_dict(self) -> dict[str, typing.Any]:
-        """
-        The fields by name.
-        """
-    @property
-    def mixture(self) -> MixtureOptions: ...
-    @property
-    def n_new_classes(self) -> int | None: ...
-    @property
-    def proportions(self) -> str: ...
-
-class ClassifierSummary:
-    def __init__(self, **kwargs) -> None: ...
-    def __reduce__(self) -> tuple: ...
-    def as_dict(self) -> dict[str, typing.Any]:
-        """
-        The fields by name.
-        """
-    @property
-    def grouping(self) -> Grouping: ...
-    @property
-    def mixture(self) -> MixtureSummary: ...
-    @property
-    def n_known_classes(self) -> int: ...
-    @property
-    def n_new_classes(self) -> int: ...
-
-class ClusteringOptions:
-    def __init__(self, **kwargs) -> None: ...
-    def __reduce__(self) -> tuple: ...
-    def as_dict(self) -> dict[str, typing.Any]:
-        """
-        The fields by name.
-        """
-    @property
-    def mixture(self) -> MixtureOptions: ...
-    @property
-    def n_clusters(self) -> int | None: ...
-
-class Partition:
-    def __init__(self, **kwargs) -> None: ...
-    def __reduce__(self) -> tuple: ...
-    def as_dict(self) -> dict[str, typing.Any]:
-        """
-        The fields by name.
-        """
-    @property
-    def groups(self) -> typing.Annotated[numpy.typing.NDArray[numpy.int64], "[m, 1]"]: ...
-    @property
-    def n_clusters(self) -> int: ...
-    @property
-    def separation(self) -> float: ...
-
-class ClusteringSummary:
-    def __init__(self, **kwargs) -> None: ...
-    def __reduce__(self) -> tuple: ...
-    def as_dict(self) -> dict[str, typing.Any]:
-        """
-        The fields by name.
-        """
-    @property
-    def grouping(self) -> Grouping: ...
-    @property
-    def mixture(self) -> MixtureSummary: ...
-    @property
-    def n_clusters(self) -> int: ...
-    @property
-    def solutions(self) -> list[Partition]: ...
-
 class Stream:
     def __init__(self, **kwargs) -> None: ...
     def __reduce__(self) -> tuple: ...
@@ -699,12 +620,6 @@ def criterion_value(
 ) -> float: ...
 def default_threads() -> int: ...
 def eigen_version() -> str: ...
-def fit_classifier(
-    data: Samples | DataSource, options: ClassifierOptions, control: Control
-) -> ClassifierSummary: ...
-def fit_clustering(
-    data: Samples | DataSource, options: ClusteringOptions, control: Control
-) -> ClusteringSummary: ...
 def fit_kmeans(
     data: Samples | DataSource, options: KMeansOptions, control: Control
 ) -> KMeansSummary: ...

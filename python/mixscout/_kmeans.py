@@ -75,7 +75,7 @@ class AdaptiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
         Given centres are followed from the identity metric, with no other start, no polish and no
         row set aside.
     n_init : "auto" or int, default="auto"
-        The number of k-means++ starts. ``"auto"`` is 20, or fewer if the first ones agree.
+        The number of k-means++ starts. ``"auto"`` is 20, or fewer if they agree or are costly.
     max_iter : int, default=300
         The most updates of the metric in one run.
     tol : float, default=1e-6

@@ -24,7 +24,7 @@ struct KMeansOptions {
   /// k x d centres, which are followed from the identity metric with no other start, no polish and
   /// no row set aside. Empty: the fit searches.
   Matrix init;
-  /// The number of k-means++ starts. Empty: 20, or fewer if the first ones agree.
+  /// The number of k-means++ starts. Empty: 20, or fewer if they agree or are costly.
   std::optional<Index> n_init;
   Index max_iter = 300;
   /// Stop when J falls by less than this share. 0 runs until the labels, and with them the metric,

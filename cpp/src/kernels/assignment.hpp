@@ -19,7 +19,7 @@ struct RowState {
         winner(arena.take<T>(kTileRows<T>)),
         total(arena.take<T>(kTileRows<T>)) {}
 
-  T* weights;  ///< 0 for padding.
+  T* weights;  ///< 0 for padding, and after the assignment for rows set aside.
   T* labels;
   T* background;  ///< The background's log density, on the scale of the scores.
   T* base;        ///< To be subtracted from the scores: the same for all components.
@@ -56,9 +56,9 @@ class Assigner {
     }
   }
 
-  /// Replaces the scores by weighted responsibilities, and adds to the pass's totals.
+  /// Adds to the pass's totals, and if asked replaces the scores by weighted responsibilities.
   void assign(const Tile<T>& tile, Size first_row, const RowState<T>& state, T* scores,
-              double* totals) {
+              double* totals, bool wants_shares) {
     if (plan_.removed != nullptr) copy_survivors(tile, scores);
     Pack<T> log_likelihood = {};
     Pack<T> uncertainty = {};
@@ -84,6 +84,7 @@ class Assigner {
           const Pack<T> floor = load(state.background + at);
           // A row set aside adds to no moments, but still has its nearest class.
           if (plan_.order != MomentOrder::none) weight[v] = best[v] < floor ? Pack<T>{} : given;
+          store(state.weights + at, weight[v]);
           set_aside += best[v] < floor ? given : Pack<T>{};
           counted = best[v] < floor ? broadcast(T(1)) : counted;
           best[v] = pmax(best[v], floor);
@@ -101,6 +102,7 @@ class Assigner {
         uncertainty += plog(product);
         product = broadcast(T(1));
       }
+      if (!wants_shares) continue;
       if (!is_decided) {
         share_out(scores + row, row, first_row + row, winner, total, weight, state.unit_weights);
       } else if (!is_soft_likelihood()) {

@@ -40,6 +40,7 @@ class FusedPass {
   bool run_block(const Rows& rows, Size begin, Size end, double* sums) {
     const bool sums_moments = plan_.order != MomentOrder::none;
     const bool labelled = rows.labels != nullptr && plan_.classes != nullptr;
+    const bool by_winner = !labelled && moments_.suits_winners();
     moments_.reset();
     for (Size start = begin; start < end; start += kTileRows<T>) {
       load_tile(rows, plan_.slots, start, end, tile_);
@@ -52,9 +53,10 @@ class FusedPass {
       const bool has_noise = plan_.background == Background::noise;
       if (has_noise) __builtin_memcpy(noise, state_.background, kTileRows<T> * sizeof(T));
       if (labelled) assigner_.mask(tile_, state_, scores_);
-      assigner_.assign(tile_, rows.first_row + start, state_, scores_, sums);
+      assigner_.assign(tile_, rows.first_row + start, state_, scores_, sums, !by_winner);
       writer_.write(tile_, state_, missing_, scores_, begin);
-      if (!sums_moments) continue;
+      if (by_winner) moments_.add_to_winners(rows, tile_, state_, sums);
+      if (by_winner || !sums_moments) continue;
       moments_.add(rows, tile_, missing_, labelled ? state_.labels : nullptr, scores_, sums);
       if (has_noise) MomentSums<T>::add_mass(tile_, nullptr, noise, sums + kBackgroundMass);
     }

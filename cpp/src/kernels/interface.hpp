@@ -123,6 +123,16 @@ struct Ranges {
   bool* has_missing;
 };
 
+/// The most values in one scan of a bracket.
+inline constexpr int kBracketRun = 128;
+
+/// The values from `low` to `high`, with running sums over all the values that were scanned.
+struct Bracket {
+  double low, high, pivot;
+  double weight_below;
+  double deviations;  ///< From the pivot.
+};
+
 struct Table {
   const char* name;
   PassFunctions<double> float64;
@@ -133,6 +143,10 @@ struct Table {
                        std::byte* workspace);
   /// Writes the uniform draws of `count` consecutive rows.
   void (*uniforms)(std::uint64_t key, Size first_row, Size count, double* out);
+  /// Writes the positions of the values inside the bracket, and returns their number. Both arrays
+  /// have kBracketRun finite entries, with weights of 0 after `count`.
+  int (*scan_bracket)(const double* values, const double* weights, int count, Bracket&,
+                      int* inside);
 };
 
 /// The table for this CPU, or the one that MIXSCOUT_ISA names.

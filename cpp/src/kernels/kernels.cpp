@@ -1,4 +1,5 @@
 // Compiled once per instruction set, with MIXSCOUT_ISA naming it.
+#include "kernels/bracket.hpp"
 #include "kernels/fused_pass.hpp"
 #include "kernels/ranges.hpp"
 
@@ -20,6 +21,7 @@ constinit const Table kTable{MIXSCOUT_NAME_OF(MIXSCOUT_ISA),
                              {FusedPass<float>::workspace_bytes, FusedPass<float>::run},
                              ranges_workspace_bytes,
                              widen_ranges,
-                             uniforms};
+                             uniforms,
+                             scan_bracket};
 
 }  // namespace mixscout::kernels::MIXSCOUT_ISA

@@ -60,6 +60,28 @@ class MomentSums {
     }
   }
 
+  /// Whether add_to_winners() can do the work of add(), and is the quicker.
+  [[nodiscard]] bool suits_winners() const {
+    return (plan_.assignment == Assignment::nearest || plan_.assignment == Assignment::hard) &&
+           (plan_.order == MomentOrder::means || plan_.order == MomentOrder::diagonal) &&
+           plan_.background != Background::noise && plan_.missing.means == nullptr && plan_.k >= 5;
+  }
+
+  /// For unlabelled rows. It needs no shares.
+  void add_to_winners(const Rows& rows, const Tile<T>& tile, const RowState<T>& state,
+                      double* sums) {
+    for (int j = 0; j < plan_.k; ++j) {
+      if (first_use(j, kSparse)) sparse_.reset(j);
+    }
+    Size stride = 0;
+    const T* by_row = row_major(rows, tile, false, stride);
+    sparse_.add_to_winners(by_row, stride, tile.rows, state.winner, state.weights);
+    const Size record = record_;
+    for (int row = 0; row < tile.rows; ++row) {
+      sums[kTotals + (Size(state.winner[row]) * record) + kMass] += state.weights[row];
+    }
+  }
+
   void flush(double* sums) const {
     for (int j = 0; j < plan_.k; ++j) {
       double* moments = sums + kTotals + (j * record_) + kFirstMoments;

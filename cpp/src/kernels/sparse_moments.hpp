@@ -50,6 +50,19 @@ class SparseMoments {
     }
   }
 
+  /// Adds each row to its winner. With no list of members to make, this suits many components.
+  void add_to_winners(const T* rows, Size stride, int count, const T* winners, const T* weights) {
+    const bool squares = plan_.order == MomentOrder::diagonal;
+    for_each_block<4>(packs_, [&](int pack, auto size) {
+      const Size start = Size{pack} * kLanes<T>;
+      if (squares) {
+        scatter<true, size>(rows, stride, start, count, winners, weights);
+      } else {
+        scatter<false, size>(rows, stride, start, count, winners, weights);
+      }
+    });
+  }
+
   void flush(int component, double* moments) const {
     const T* sums = sums_ + (component * size_);
     const Size d = plan_.d;
@@ -109,6 +122,29 @@ class SparseMoments {
       add_to(sums + (c * kLanes<T>), first[c]);
       if constexpr (Order == MomentOrder::diagonal) {
         add_to(sums + width_ + (c * kLanes<T>), second[c]);
+      }
+    }
+  }
+
+  template <bool Squares, int N>
+  void scatter(const T* rows, Size stride, Size start, int count, const T* winners,
+               const T* weights) {
+    const Size d = plan_.d;
+    const Size size = size_;
+    const Size width = width_;
+    const T* centres = plan_.centres + start;
+    T* all_sums = sums_ + start;
+    for (int row = 0; row < count; ++row) {
+      const Size j = Size(winners[row]);
+      const T* x = rows + (row * stride) + start;
+      const Pack<T> weight = broadcast(weights[row]);
+      T* sums = all_sums + (j * size);
+      MIXSCOUT_UNROLL
+      for (int at = 0; at < N * kLanes<T>; at += kLanes<T>) {
+        const Pack<T> gap = load(x + at) - load(centres + (j * d) + at);
+        const Pack<T> pull = gap * weight;
+        add_to(sums + at, pull);
+        if constexpr (Squares) add_to(sums + width + at, pull * gap);
       }
     }
   }

@@ -87,9 +87,11 @@ std::vector<Divider::Part> Divider::best_halves(Index j, const Matrix& factor) c
     others.scatter += other.moments.scatter;
   }
 
-  std::vector<Clusters> starts{{far_ends(members, part.moments.mean, factor), {factor}}};
   // Cuts that depend on the axes would keep an affine map from leaving the partition as it is.
   const bool uses_axes = objective_.is_diagonal() || is_wide(table_.rows(), table_.values.cols());
+  const Matrix ruler =
+      uses_axes && !objective_.is_diagonal() ? Matrix(scale_.cwiseInverse()) : factor;
+  std::vector<Clusters> starts{{far_ends(members, part.moments.mean, ruler), {ruler}}};
   const Matrix pivots = part.moments.mean.transpose().replicate(2, 1);
   for (const Labels& sides : candidate_cuts(members, scale_, objective_.rounding,
                                             {.whitened = !uses_axes, .scaled = uses_axes})) {

@@ -44,7 +44,8 @@ Preparation preparation_for(const Data& data, const KMeansOptions& options) {
   preparation.table_rows =
       options.init.size() > 0
           ? std::max<Index>(512, 4 * data.columns())
-          : std::max({Index{2048}, 48 * options.n_clusters, 32 * data.columns()});
+          : std::max({Index{2048}, 48 * options.n_clusters,
+                      std::min(32 * data.columns(), 4096 + (4 * data.columns()))});
   preparation.survey = {.allow_missing = false,
                         .n_sampled = 2 * preparation.table_rows,
                         .n_distinct = options.n_clusters,

@@ -6,26 +6,31 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <numeric>
+#include <optional>
 #include <span>
+#include <utility>
+
+#include "kernels/interface.hpp"
 
 namespace mixscout::kmeans {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-/// One task reads this many columns, a cache line of a row, in runs of rows that stay in cache.
-constexpr Index kTaskColumns = 8;
-constexpr Index kRunRows = 256;
+/// One task reads this many columns, in runs of rows that stay in cache.
+constexpr Index kTaskColumns = 32;
+constexpr Index kRunRows = kernels::kBracketRun;
+/// Fewer rows are all kept.
+constexpr Index kLeastBracketed = 512;
 
 struct PlainCell {
-  static PlainCell of(double value, const Samples& /*samples*/, Index /*row*/) { return {value}; }
+  static PlainCell of(double value, double /*weight*/) { return {value}; }
   static constexpr double weight = 1;
   double value;
 };
 
 struct WeightedCell {
-  static WeightedCell of(double value, const Samples& samples, Index row) {
-    return {value, samples.weights[row]};
-  }
+  static WeightedCell of(double value, double weight) { return {value, weight}; }
   double value, weight;
 };
 
@@ -74,109 +79,124 @@ double value_at(std::span<Cell> cells, double target) {
 }
 
 /// One column of one group.
-template <class Value, class Cell>
+template <class Cell>
 class MedianScan {
  public:
-  MedianScan(const Samples& samples, Index column, std::span<const Index> rows)
-      : samples_(samples),
-        values_(static_cast<const Value*>(samples.values) + (column * samples.column_stride)),
-        pivot_(values_[rows[0] * samples.row_stride]) {
-    const Index n = std::ssize(rows);
-    if (n < 512) return;
-    const auto n_probes = static_cast<Index>(std::pow(static_cast<double>(n), 2.0 / 3));
-    cells_.resize(n_probes);
-    for (Index i = 0; i < n_probes; ++i) cells_[i] = cell(rows[i * (n / n_probes)]);
-    const std::span probes(cells_);
-    const double total = weight_of(probes);
-    const double margin = 1.3 / std::sqrt(static_cast<double>(n_probes));  // 2.6 standard errors.
-    pivot_ = low_ = value_at(probes, (0.5 - margin) * total);
-    high_ = value_at(probes, (0.5 + margin) * total);
-  }
+  explicit MedianScan(double any_value) : bracket_{-kInfinity, kInfinity, any_value, 0, 0} {}
 
-  void add(std::span<const Index> rows) {
-    if (cells_.size() < count_ + rows.size()) cells_.resize(2 * (count_ + rows.size()));
+  /// Takes a run as kernels::Table::scan_bracket does.
+  void add(const double* values, const double* weights, int count) {
+    std::array<int, kRunRows> inside;  // NOLINT(*-member-init): the scan fills it.
+    const int n_inside = scan_(values, weights, count, bracket_, inside.data());
+    if (cells_.size() < count_ + kRunRows) cells_.resize(2 * (count_ + kRunRows));
     Cell* kept = cells_.data() + count_;
-    const double low = low_;
-    const double high = high_;
-    const double pivot = pivot_;
-    std::conditional_t<std::is_same_v<Cell, PlainCell>, Index, double> below = 0;
-    double deviations = 0;
-    for (const Index row : rows) {
-      const Cell x = cell(row);
-      const bool is_below = x.value < low;
-      below += static_cast<decltype(below)>(x.weight) * is_below;
-      deviations += x.weight * std::abs(x.value - pivot);
-      *kept = x;
-      kept += static_cast<Index>(x.value <= high) - static_cast<Index>(is_below);
-    }
-    count_ = kept - cells_.data();
-    below_ += static_cast<double>(below);
-    deviations_ += deviations;
+    for (int i = 0; i < n_inside; ++i) kept[i] = Cell::of(values[inside[i]], weights[inside[i]]);
+    count_ += n_inside;
   }
 
-  /// The median and the sum of deviations from it, once add() has seen all these rows.
-  std::pair<double, double> finish(std::span<const Index> rows, double mass) {
+  /// Starts again, with a bracket about the median of the probes that were added.
+  void narrow() {
+    const std::span probes(cells_.data(), std::exchange(count_, 0));
+    const double total = weight_of(probes);
+    const double margin = 1.4 / std::sqrt(static_cast<double>(probes.size()));  // 2.8 errors.
+    const double low = value_at(probes, (0.5 - margin) * total);
+    bracket_ = {low, value_at(probes, (0.5 + margin) * total), low, 0, 0};
+  }
+
+  /// The median and the sum of deviations from it; empty if the bracket missed the median.
+  std::optional<std::pair<double, double>> finish(double mass) {
     const std::span inside(cells_.data(), count_);
     const double weight_inside = weight_of(inside);
-    const double target = (mass / 2) - below_;
+    const double target = (mass / 2) - bracket_.weight_below;
     // Sums of fractional weights that should tie differ in their last digits.
     const double slack = 1e-13 * mass;
-    if (target <= slack || target >= weight_inside - slack) {
-      low_ = -kInfinity;
-      high_ = kInfinity;
-      below_ = deviations_ = 0;
-      count_ = 0;
-      add(rows);
-      return settle({cells_.data(), count_}, mass / 2, slack, 0);
-    }
-    return settle(inside, target, slack, below_ - (mass - below_ - weight_inside));
-  }
+    if (bracket_.low > -kInfinity && (target <= slack || target >= weight_inside - slack))
+      return {};
 
- private:
-  [[nodiscard]] Cell cell(Index row) const {
-    return Cell::of(values_[row * samples_.row_stride], samples_, row);
-  }
-
-  /// `imbalance` is the weight below the bracket less that above it.
-  std::pair<double, double> settle(std::span<Cell> inside, double target, double slack,
-                                   double imbalance) const {
     double median = value_at(inside, target - slack);
+    const double pivot = bracket_.pivot;
+    const double weight_above = mass - bracket_.weight_below - weight_inside;
+    double deviations =
+        bracket_.deviations + ((median - pivot) * (bracket_.weight_below - weight_above));
     double reached = 0;
     double next = kInfinity;
-    double deviations = deviations_ + ((median - pivot_) * imbalance);
+    // The selection left the cells parted about the median, so this branch is predictable.
     for (const Cell& x : inside) {
-      const bool is_reached = x.value <= median;
-      reached += x.weight * is_reached;
-      next = std::min(next, std::array{x.value, kInfinity}[is_reached]);
-      deviations += x.weight * (std::abs(x.value - median) - std::abs(x.value - pivot_));
+      if (x.value <= median) {
+        reached += x.weight;
+      } else {
+        next = std::min(next, x.value);
+      }
+      deviations += x.weight * (std::abs(x.value - median) - std::abs(x.value - pivot));
     }
     // Every point up to the next value has the same deviations.
     if (reached <= target + slack && next < kInfinity) median = (median + next) / 2;
-    return {median, std::max(deviations, 0.0)};
+    return std::pair(median, std::max(deviations, 0.0));
   }
 
-  const Samples& samples_;
-  const Value* values_;
-  double pivot_;  ///< A value in the bracket, from which deviations are first summed.
-  double low_ = -kInfinity, high_ = kInfinity;
-  double below_ = 0, deviations_ = 0;
+ private:
+  decltype(kernels::Table::scan_bracket) scan_ = kernels::active().scan_bracket;
+  kernels::Bracket bracket_;
   std::vector<Cell> cells_;
   std::size_t count_ = 0;
 };
+
+/// Feeds every `stride`-th of the rows to the scans of these columns.
+template <class Value, class Cell>
+void scan_rows(const Samples& samples, std::span<const Index> columns, std::span<const Index> rows,
+               Index stride, std::span<MedianScan<Cell>> scans, Runtime& runtime) {
+  const auto* data = static_cast<const Value*>(samples.values);
+  const Index n = (std::ssize(rows) + stride - 1) / stride;
+  const auto offset_of = [&](Index i) {
+    return rows[std::min(i, n - 1) * stride] * samples.row_stride;
+  };
+  // A group's rows are scattered, so the hardware cannot foresee the next run. The columns of one
+  // cache line share out the requests for it.
+  const Index n_sharing = samples.column_stride == 1 ? std::min<Index>(8, std::ssize(columns)) : 1;
+  std::array<double, kRunRows> values{}, weights{};
+  std::array<Index, kRunRows> offsets{}, upcoming{};
+  for (Index i = 0; i < std::min(n, kRunRows); ++i) upcoming[i] = offset_of(i);
+  for (Index first = 0; first < n; first += kRunRows) {
+    if (first % (256 * kRunRows) == 0) runtime.poll();
+    const Index count = std::min(kRunRows, n - first);
+    offsets = upcoming;
+    for (Index i = 0; i < count; ++i) {
+      upcoming[i] = offset_of(first + kRunRows + i);
+      weights[i] = samples.weight(rows[(first + i) * stride]);
+    }
+    std::fill(weights.begin() + count, weights.end(), 0);
+    for (Index c = 0; c < std::ssize(columns); ++c) {
+      const Value* column = data + (columns[c] * samples.column_stride);
+      for (Index i = c % n_sharing; i < count; i += n_sharing)
+        __builtin_prefetch(column + upcoming[i], 0, 2);
+      for (Index i = 0; i < count; ++i) values[i] = column[offsets[i]];
+      scans[c].add(values.data(), weights.data(), static_cast<int>(count));
+    }
+  }
+}
 
 template <class Value, class Cell>
 void find_medians(const Samples& samples, std::span<const Index> columns,
                   std::span<const Index> rows, double mass, double* medians, double* deviations,
                   Runtime& runtime) {
-  std::vector<MedianScan<Value, Cell>> scans;
+  std::vector<MedianScan<Cell>> scans;
   scans.reserve(columns.size());
-  for (const Index column : columns) scans.emplace_back(samples, column, rows);
-  for (Index first = 0; first < std::ssize(rows); first += kRunRows) {
-    if (first % (256 * kRunRows) == 0) runtime.poll();
-    const auto run = rows.subspan(first, std::min(kRunRows, std::ssize(rows) - first));
-    for (auto& scan : scans) scan.add(run);
+  for (const Index column : columns) scans.emplace_back(samples(rows[0], column));
+  if (std::ssize(rows) >= kLeastBracketed) {
+    const auto stride = static_cast<Index>(std::cbrt(static_cast<double>(rows.size())));
+    scan_rows<Value, Cell>(samples, columns, rows, stride, scans, runtime);
+    for (MedianScan<Cell>& scan : scans) scan.narrow();
   }
-  for (auto& scan : scans) std::tie(*medians++, *deviations++) = scan.finish(rows, mass);
+  scan_rows<Value, Cell>(samples, columns, rows, 1, scans, runtime);
+  for (std::size_t c = 0; c < columns.size(); ++c) {
+    auto result = scans[c].finish(mass);
+    while (!result) {
+      scans[c] = MedianScan<Cell>(samples(rows[0], columns[c]));
+      scan_rows<Value, Cell>(samples, columns.subspan(c, 1), rows, 1, {&scans[c], 1}, runtime);
+      result = scans[c].finish(mass);
+    }
+    std::tie(medians[c], deviations[c]) = *result;
+  }
 }
 
 template <class Value>
@@ -187,21 +207,32 @@ auto median_finder(bool weighted) {
 }  // namespace
 
 Groups median_groups(const Samples& samples, const std::vector<Index>& columns,
-                     const Assignments& rows, const Matrix& centres, Runtime& runtime) {
+                     const Assignments& rows, const Matrix& centres, std::vector<Index>& order,
+                     Runtime& runtime) {
   const Index k = centres.rows();
   const Index d = centres.cols();
   Groups groups{Vector::Zero(k), centres, std::vector<Matrix>(k, Matrix::Zero(d, 1))};
-  std::vector<std::vector<Index>> members(k);
-  for (Index row = 0; row < samples.rows; ++row) {
-    if (row % (1 << 20) == 0) runtime.poll();
-    const double weight = samples.weight(row);
-    if (rows.outliers[row]) {
-      groups.set_aside += weight;
-    } else if (weight > 0) {
-      members[rows.labels[row]].push_back(row);
-      groups.masses[rows.labels[row]] += weight;
+  // A counting sort of the rows by group; those left out make one more.
+  const auto for_each_row = [&](auto body) {
+    for (Index row = 0; row < samples.rows; ++row) {
+      if (row % (1 << 20) == 0) runtime.poll();
+      const double weight = samples.weight(row);
+      body(row, rows.outliers[row] || weight == 0 ? k : rows.labels[row], weight);
     }
-  }
+  };
+  std::vector<Index> ends(k + 2);
+  Vector masses = Vector::Zero(k + 1);
+  for_each_row([&](Index /*row*/, Index j, double weight) {
+    ++ends[j + 1];
+    masses[j] += weight;
+  });
+  groups.masses = masses.head(k);
+  groups.set_aside = masses[k];
+  std::partial_sum(ends.begin(), ends.end(), ends.begin());
+  const std::vector<Index> starts = ends;
+  order.resize(samples.rows);
+  for_each_row([&](Index row, Index j, double /*weight*/) { order[ends[j]++] = row; });
+
   const bool weighted = !samples.weights.empty();
   const auto find =
       samples.is_float32 ? median_finder<float>(weighted) : median_finder<double>(weighted);
@@ -211,10 +242,10 @@ Groups median_groups(const Samples& samples, const std::vector<Index>& columns,
       [&](Index task) {
         const Index j = task / n_blocks;
         const Index first = task % n_blocks * kTaskColumns;
-        if (members[j].empty()) return;
-        find(samples, std::span(columns).subspan(first, std::min(kTaskColumns, d - first)),
-             members[j], groups.masses[j], &groups.centres(j, first), &groups.spreads[j](first, 0),
-             runtime);
+        const std::span members(order.data() + starts[j], order.data() + ends[j]);
+        if (members.empty()) return;
+        find(samples, std::span(columns).subspan(first, std::min(kTaskColumns, d - first)), members,
+             groups.masses[j], &groups.centres(j, first), &groups.spreads[j](first, 0), runtime);
       },
       samples.rows * d > 50'000);
   return groups;

@@ -11,9 +11,8 @@ using namespace kmeans;
 struct KMeansPredictor::Compiled {
   explicit Compiled(const KMeansModel& model)
       : objective{model.metric, model.factors.size() > 1, model.rounding, {}},
-        // Any mass serves, as only the mean cost is read; a large one allows float32.
         clusters{take_columns(model.centres, model.informative_columns), model.factors,
-                 model.mean_cost * kMass, kMass},
+                 model.mean_cost, 1},
         columns(model.informative_columns),
         n_columns(model.centres.cols()),
         outlier_cost(model.outlier_cost) {}
@@ -28,13 +27,13 @@ struct KMeansPredictor::Compiled {
         .get(n_columns,
              [&] {
                PassRequest request = make_request();
+               request.density.allows_float32 = suits_float32(objective, clusters);
                if (skips_columns) request.density.columns = columns;
                return request;
              })
         .run(samples, runtime, outputs);
   }
 
-  static constexpr double kMass = 0x1p20;
   Objective objective;
   Clusters clusters;
   std::vector<Index> columns;

@@ -26,28 +26,13 @@ Vector reach_of(const Matrix& centres) {
   return (centres.rowwise() - middle.transpose()).cwiseAbs().colwise().maxCoeff();
 }
 
-bool suits_float32(const Objective& objective, const Clusters& clusters) {
-  const double unit = unit_of(objective, clusters);
-  // Few rows are widened to float64 anyway, so the test would be wasted on them.
-  if (unit == 0 || clusters.mass < 1024) return false;
-  const Vector reach = reach_of(clusters.centres) +
-                       (0.03 * clusters.centres.cwiseAbs().colwise().maxCoeff().transpose());
-  return std::ranges::all_of(clusters.factors, [&](const Matrix& factor) {
-    const Vector deviations = unit * inverse_factor(factor).rowwise().norm();
-    const Vector sizes = deviations + reach;
-    return magnification(factor, sizes, unit) < 200 && deviations.minCoeff() > 1e-6 &&
-           sizes.maxCoeff() < 1e7;
-  });
-}
-
-PassRequest blank_request(const Objective& objective, const Clusters& clusters) {
+PassRequest blank_request(const Clusters& clusters) {
   PassRequest request;
   request.assignment = Assignment::nearest;
   request.order = MomentOrder::none;
   request.allow_missing = false;
   request.density.centres = clusters.centres;
   request.density.offsets = Vector::Zero(clusters.k());
-  request.density.allows_float32 = suits_float32(objective, clusters);
   return request;
 }
 
@@ -59,10 +44,23 @@ double rounding_cost(const Objective& objective, const Matrix& factor) {
 
 }  // namespace
 
+bool suits_float32(const Objective& objective, const Clusters& clusters) {
+  const double unit = unit_of(objective, clusters);
+  if (unit == 0) return false;
+  const Vector reach = reach_of(clusters.centres) +
+                       (0.03 * clusters.centres.cwiseAbs().colwise().maxCoeff().transpose());
+  return std::ranges::all_of(clusters.factors, [&](const Matrix& factor) {
+    const Vector deviations = unit * inverse_factor(factor).rowwise().norm();
+    const Vector sizes = deviations + reach;
+    return magnification(factor, sizes, unit) < 200 && deviations.minCoeff() > 1e-6 &&
+           sizes.maxCoeff() < 1e7;
+  });
+}
+
 PassRequest distance_request(const Objective& objective, const Clusters& clusters) {
   const Index k = clusters.k();
   const Index d = clusters.centres.cols();
-  PassRequest request = blank_request(objective, clusters);
+  PassRequest request = blank_request(clusters);
   Density& density = request.density;
   if (is_diagonal(clusters.factors[0])) {
     density.form = objective.uses_medians() ? DensityForm::cityblock : DensityForm::diagonal;
@@ -104,13 +102,18 @@ std::optional<PassRequest> linear_request(const Objective& objective, const Clus
   // Scores, and a scatter found by subtraction, lose the square of this: at most 6 digits.
   if (magnification(factor, reach_of(clusters.centres), unit_of(objective, clusters)) > 1e3)
     return {};
-  PassRequest request = blank_request(objective, clusters);
+  PassRequest request = blank_request(clusters);
   Density& density = request.density;
   density.form = DensityForm::linear;
   density.origin = clusters.centres.colwise().mean();
   const Matrix z = whitened(clusters.centres.rowwise() - density.origin.transpose(), factor);
   density.offsets = -0.5 * z.rowwise().squaredNorm();
   density.factors = is_diagonal(factor) ? whitened(z, factor) : Matrix(z * factor);
+  if (magnification(factor, density.origin.cwiseAbs(), unit_of(objective, clusters)) < 100) {
+    // So near to zero, the rows need no centring.
+    density.offsets -= density.factors * density.origin;
+    density.origin = {};
+  }
   return request;
 }
 

@@ -17,6 +17,9 @@ inline MomentOrder order_of(const Objective& objective) {
   return objective.is_diagonal() ? MomentOrder::diagonal : MomentOrder::full;
 }
 
+/// The value for Density::allows_float32.
+bool suits_float32(const Objective& objective, const Clusters& clusters);
+
 /// Gives each row to the cluster of least cost, or sets it aside. It asks for no moments.
 PassRequest cost_request(const Objective& objective, const Clusters& clusters,
                          std::optional<double> outlier_cost = {});

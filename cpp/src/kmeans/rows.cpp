@@ -43,7 +43,10 @@ Rows::Rows(const Data& data, std::vector<Index> columns, double weight_scale,
 Rows::Rows(const Table& table, Runtime& runtime)
     : Rows(table.samples(), first_indices(table.values.cols()), 1, {}, runtime) {}
 
-PassRequest Rows::placed(PassRequest request) const {
+PassRequest Rows::placed(PassRequest request, const Objective& objective,
+                         const Clusters& clusters) const {
+  request.density.allows_float32 =
+      (data_.source != nullptr || data_.samples.is_float32) && suits_float32(objective, clusters);
   if (std::ssize(columns_) < data_.columns()) request.density.columns = columns_;
   request.weight_scale = weight_scale_;
   return request;
@@ -52,7 +55,8 @@ PassRequest Rows::placed(PassRequest request) const {
 Groups Rows::by_means(const Objective& objective, const Clusters& clusters) {
   if (auto request = total_ ? linear_request(objective, clusters) : std::nullopt) {
     request->order = MomentOrder::means;
-    Groups groups = groups_of(ask(data_, placed(std::move(*request)), runtime_).components);
+    Groups groups = groups_of(
+        ask(data_, placed(std::move(*request), objective, clusters), runtime_).components);
     groups.spreads.push_back(within_scatter(*total_, groups));
     // A step that shrinks a column's scatter this much has outrun the request's own test.
     if ((diagonal_of(groups.spreads[0]) + (total_->mass * objective.rounding) -
@@ -61,7 +65,8 @@ Groups Rows::by_means(const Objective& objective, const Clusters& clusters) {
       return groups;
     }
   }
-  PassRequest request = placed(cost_request(objective, clusters, outlier_cost_));
+  PassRequest request =
+      placed(cost_request(objective, clusters, outlier_cost_), objective, clusters);
   request.order = order_of(objective);
   const bool seeks_total = !total_ && !objective.per_cluster;
   // Its errors would be magnified at every later step.
@@ -80,9 +85,11 @@ Groups Rows::by_medians(const Objective& objective, const Clusters& clusters) {
   if (assignments_.labels.size() == 0) {
     assignments_ = {large_array<Labels>(samples.rows, 1), large_array<Mask>(samples.rows, 1)};
   }
-  run_pass(samples, placed(cost_request(objective, clusters, outlier_cost_)), runtime_,
+  run_pass(samples, placed(cost_request(objective, clusters, outlier_cost_), objective, clusters),
+           runtime_,
            {.labels = assignments_.labels.data(), .outliers = assignments_.outliers.data()});
-  Groups groups = median_groups(samples, columns_, assignments_, clusters.centres, runtime_);
+  Groups groups =
+      median_groups(samples, columns_, assignments_, clusters.centres, order_, runtime_);
   groups.masses *= weight_scale_;
   groups.set_aside *= weight_scale_;
   for (Matrix& spread : groups.spreads) spread *= weight_scale_;
@@ -111,7 +118,8 @@ Groups Rows::regroup(const Objective& objective, Clusters clusters) {
 
 RowSelection Rows::costliest(const Objective& objective, const Clusters& clusters,
                              Index count) const {
-  PassRequest request = placed(cost_request(objective, clusters, outlier_cost_));
+  PassRequest request =
+      placed(cost_request(objective, clusters, outlier_cost_), objective, clusters);
   request.n_least_likely = count;
   return ask(data_, request, runtime_).least_likely;
 }

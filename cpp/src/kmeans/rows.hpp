@@ -29,7 +29,8 @@ class Rows {
   [[nodiscard]] Runtime& runtime() const { return runtime_; }
 
  private:
-  [[nodiscard]] PassRequest placed(PassRequest request) const;
+  [[nodiscard]] PassRequest placed(PassRequest request, const Objective& objective,
+                                   const Clusters& clusters) const;
   Groups by_means(const Objective& objective, const Clusters& clusters);
   Groups by_medians(const Objective& objective, const Clusters& clusters);
 
@@ -40,7 +41,9 @@ class Rows {
   Runtime& runtime_;
   /// Of all rows. Once it is known, a shared metric needs only the groups' means.
   std::optional<Moments> total_;
-  Assignments assignments_;  ///< Kept between steps for their memory.
+  // Kept between steps for their memory.
+  Assignments assignments_;
+  std::vector<Index> order_;
 };
 
 /// The cheapest cluster of each row, and its distances to all of them.

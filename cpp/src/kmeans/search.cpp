@@ -15,6 +15,7 @@ namespace {
 
 constexpr Index kDefaultStarts = 20;
 constexpr Index kBatch = 4;
+constexpr Index kStartsBudget = 6'000'000;
 /// Beyond this many rows for each column, one row barely moves the centres or the metric.
 constexpr Index kMostPolishedRows = 100;
 /// The best splits that are tried before the moves give up.
@@ -56,7 +57,7 @@ class Search {
         table_(table.is_complete && !is_wide_ ? in_metric_order(table, whole_) : table),
         divider_(table_, objective_, profile.scale, runtime),
         random_(options.seed) {
-    // With so few rows, whitening would leave them all equally far apart.
+    // Whitening would leave such rows all equally far apart.
     if (is_wide_) whole_.factors[0] = profile.scale.cwiseInverse();
   }
 
@@ -68,7 +69,8 @@ class Search {
       keep(descend(divider_.clusters()));
       improve();
     }
-    const Index n_starts = options_.n_clusters == 1 ? 0 : options_.n_init.value_or(kDefaultStarts);
+    const Index n_starts =
+        options_.n_clusters == 1 ? 0 : options_.n_init.value_or(default_starts());
     for (Index done = 0; done < n_starts && (runs_.empty() || !runtime_.stopped());) {
       const Index count = std::min(kBatch, n_starts - done);
       seed(whole_.factors[0], count);
@@ -76,13 +78,22 @@ class Search {
       if (!options_.n_init && 2 * n_agreeing_ > done + 1) return std::move(runs_);
     }
     // Groups that stand out only in the learned metric are easily seeded there.
-    if (n_starts > 0 && !runtime_.stopped()) seed(Matrix(runs_[0].clusters.factors[0]), kBatch);
+    if (n_starts > 0 && !is_wide_ && !runtime_.stopped())
+      seed(Matrix(runs_[0].clusters.factors[0]), kBatch);
     improve();
     if (!objective_.is_diagonal() && !is_wide_ && !runtime_.stopped()) pursue();
     return std::move(runs_);
   }
 
  private:
+  /// Fewer where each is costly: with many clusters or columns, random starts rarely beat the
+  /// moves.
+  [[nodiscard]] Index default_starts() const {
+    const Index step_cost =
+        table_.values.size() * (options_.n_clusters + (table_.values.cols() / 8));
+    return std::clamp(kStartsBudget / step_cost, kBatch, kDefaultStarts);
+  }
+
   [[nodiscard]] Run descend(Clusters start) const {
     Run run = run_from(std::move(start), table_, objective_, schedule_, runtime_);
     if (!objective_.is_diagonal() && !is_wide_ && std::ssize(run.history) < schedule_.max_iter &&
