@@ -147,6 +147,11 @@ struct Table {
   /// have kBracketRun finite entries, with weights of 0 after `count`.
   int (*scan_bracket)(const double* values, const double* weights, int count, Bracket&,
                       int* inside);
+  /// out = matrix' x, for a row-major matrix of depth x width.
+  void (*combine_rows)(const double* matrix, Size depth, Size width, const double* x, double* out);
+  /// out[j] = (x - column j of xs)' (y - column j of ys), for two such matrices.
+  void (*gap_products)(const double* x, const double* xs, const double* y, const double* ys,
+                       Size depth, Size width, double* out);
 };
 
 /// The table for this CPU, or the one that MIXSCOUT_ISA names.

@@ -1,6 +1,7 @@
 // Compiled once per instruction set, with MIXSCOUT_ISA naming it.
 #include "kernels/bracket.hpp"
 #include "kernels/fused_pass.hpp"
+#include "kernels/one_row.hpp"
 #include "kernels/ranges.hpp"
 
 #define MIXSCOUT_QUOTE(text) #text
@@ -22,6 +23,8 @@ constinit const Table kTable{MIXSCOUT_NAME_OF(MIXSCOUT_ISA),
                              ranges_workspace_bytes,
                              widen_ranges,
                              uniforms,
-                             scan_bracket};
+                             scan_bracket,
+                             combine_rows,
+                             gap_products};
 
 }  // namespace mixscout::kernels::MIXSCOUT_ISA

@@ -8,19 +8,7 @@
 namespace mixscout::sequential {
 namespace {
 
-// At these sizes plain loops are several times as quick as Eigen's products.
-
-/// result = matrix' * x.
-void combine_rows(const Matrix& matrix, const double* x, double* __restrict result) {
-  const Index width = matrix.cols();
-  std::fill_n(result, width, 0.0);
-  for (Index a = 0; a < matrix.rows(); ++a) {
-    const double* row = &matrix(a, 0);
-    for (Index b = 0; b < width; ++b) result[b] += x[a] * row[b];
-  }
-}
-
-/// matrix += scale * left * right'.
+/// matrix += scale * left * right'. At these sizes it is several times as quick as Eigen's product.
 void add_outer(Matrix& matrix, double scale, const double* left, const double* right) {
   const Index width = matrix.cols();
   for (Index a = 0; a < matrix.rows(); ++a) {
@@ -35,6 +23,7 @@ void add_outer(Matrix& matrix, double scale, const double* left, const double* r
 RunningClasses::RunningClasses(const Matrix& means, Vector sizes, double freedom)
     : means_(means.transpose()),
       sizes_(std::move(sizes)),
+      shares_(sizes_.array() / (sizes_.array() + 1)),
       freedom_(freedom),
       scatter_(Matrix::Identity(means.cols(), means.cols())),
       inverse_(scatter_),
@@ -46,24 +35,26 @@ RunningClasses::RunningClasses(const Matrix& means, Vector sizes, double freedom
 RunningClasses::Nearest RunningClasses::nearest(const double* row) {
   const Index k = count();
   combine_rows(inverse_, row, pulled_.data());
-  double* __restrict squares = per_class_.data();
-  std::fill_n(squares, k, 0.0);
-  for (Index a = 0; a < means_.rows(); ++a) {
-    const double* means = &means_(a, 0);
-    const double* pulled_means = &pulled_means_(a, 0);
-    const double value = row[a];
-    const double pulled = pulled_[a];
-    for (Index j = 0; j < k; ++j) squares[j] += (value - means[j]) * (pulled - pulled_means[j]);
+  kernels_->gap_products(row, means_.data(), pulled_.data(), pulled_means_.data(), means_.rows(), k,
+                         per_class_.data());
+  Index best = 0;
+  double least = per_class_[0] * shares_[0];
+  for (Index j = 1; j < k; ++j) {
+    const double square = per_class_[j] * shares_[j];
+    best = square < least ? j : best;
+    least = std::min(least, square);
   }
-  for (Index j = 0; j < k; ++j) squares[j] *= sizes_[j] / (sizes_[j] + 1);
-  const Index j = std::min_element(squares, squares + k) - squares;
-  return {j, std::sqrt(freedom_ * std::max(squares[j], 0.0))};
+  return {best, std::sqrt(freedom_ * std::max(least, 0.0))};
+}
+
+void RunningClasses::combine_rows(const Matrix& matrix, const double* x, double* result) const {
+  kernels_->combine_rows(matrix.data(), matrix.rows(), matrix.cols(), x, result);
 }
 
 void RunningClasses::accept(const double* row, Index j) {
   const Index d = gap_.size();
   const double step = 1 / (sizes_[j] + 1);
-  const double share = sizes_[j] * step;
+  const double share = shares_[j];
   for (Index a = 0; a < d; ++a) gap_[a] = row[a] - means_(a, j);
   combine_rows(inverse_, gap_.data(), pulled_.data());
   const double shrink = -share / (1 + (share * gap_.dot(pulled_)));
@@ -76,6 +67,7 @@ void RunningClasses::accept(const double* row, Index j) {
   combine_rows(means_, pulled_.data(), per_class_.data());
   add_outer(pulled_means_, shrink, pulled_.data(), per_class_.data());
   sizes_[j] += 1;
+  shares_[j] = sizes_[j] / (sizes_[j] + 1);
   freedom_ += 1;
 }
 
@@ -84,11 +76,13 @@ void RunningClasses::found(const double* row) {
   means_.conservativeResize(Eigen::NoChange, j + 1);
   pulled_means_.conservativeResize(Eigen::NoChange, j + 1);
   sizes_.conservativeResize(j + 1);
+  shares_.conservativeResize(j + 1);
   per_class_.resize(j + 1);
   combine_rows(inverse_, row, pulled_.data());
   means_.col(j) = Eigen::Map<const Vector>(row, means_.rows());
   pulled_means_.col(j) = pulled_;
   sizes_[j] = 1;
+  shares_[j] = 0.5;
 }
 
 void RunningClasses::refresh() {

@@ -1,6 +1,7 @@
 // Normal classes with one covariance, updated a row at a time.
 #pragma once
 
+#include "kernels/interface.hpp"
 #include "mixscout/types.hpp"
 
 namespace mixscout::sequential {
@@ -33,8 +34,12 @@ class RunningClasses {
   [[nodiscard]] const Matrix& inverse() const { return inverse_; }
 
  private:
+  void combine_rows(const Matrix& matrix, const double* x, double* result) const;
+
+  const kernels::Table* kernels_ = &kernels::active();
   Matrix means_;  ///< d x k, so that loops run along the classes.
   Vector sizes_;
+  Vector shares_;  ///< n / (n + 1) for each size n.
   double freedom_;
   Matrix scatter_, inverse_;
   Matrix pulled_means_;  ///< The inverse times each mean, which makes a distance cost d, not d * d.
