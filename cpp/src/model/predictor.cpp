@@ -67,8 +67,8 @@ struct Predictor::Compiled {
                PassRequest request = request_for(mixture);
                Density& density = request.density;
                density.classes = {};
-// Sums have no use for the smallest probabilities.
-request.negligible = 1e-17;
+               // Sums have no use for the smallest probabilities.
+               request.negligible = 1e-17;
                // The noise says nothing about a missing value.
                if (imputes || !mixture.noise) density.background = Background::none;
                return request;
