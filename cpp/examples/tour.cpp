@@ -62,6 +62,11 @@ void classify(const Eigen::MatrixXd& x, const std::vector<std::int64_t>& labels)
   samples.labels = labels;
   const ms::ClassifierSummary fit = ms::fit_classifier(samples);
   report("Mixture classifier", fit.n_known_classes + fit.n_new_classes);
+
+  const ms::SequentialSummary passes = ms::fit_sequential(samples);
+  report("Sequential classifier", passes.n_known_classes + passes.n_new_classes);
+  std::cout << "  tail probability of row 0: " << ms::TailProbability(passes.classes)(x.row(0))
+            << '\n';
 }
 
 void tour() {
