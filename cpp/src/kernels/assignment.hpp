@@ -51,7 +51,7 @@ class Assigner {
       for (int row = 0; row < tile.padded_rows; row += kLanes<T>) {
         T* at = scores + (j * kPitch<T>)+row;
         const Pack<T> label = load(state.labels + row);
-        store(at, (label < T(0)) | (label == own) ? load(at) : broadcast(kExcluded));
+        store(at, ((label < T(0)) | (label == own)) ? load(at) : broadcast(kExcluded));
       }
     }
   }
