@@ -79,6 +79,7 @@ class Climber {
         continue;
       }
       const double before = objective(fit_);
+      const double score_before = fit_.score;
       step();
       const double gain = objective(fit_) - before;
       // Aitken: gains that fall by a constant rate sum to gain / (1 - rate).
@@ -86,9 +87,17 @@ class Climber {
       const double remaining =
           std::abs(gain) * std::max(slowness_, rate < 0.99 ? 1 / (1 - rate) : 100);
       last_gain_ = gain;
-      if (remaining < rules_.tolerance) return true;
-      if (fit_.score - (2 * std::max(2 * remaining, 8 * gain)) > rules_.bar) return false;
-      if (since_leap_ > 1 && rate > 0.4 && steps_ > rules_.plain_steps &&
+      // ICL goes on changing after the likelihood has all but stopped.
+      if (remaining < rules_.tolerance &&
+          (rules_.stage != Stage::search ||
+           std::abs(fit_.score - score_before) < 2 * rules_.tolerance))
+        return true;
+      if (fit_.score - (2 * std::max({2 * remaining, 8 * gain, 4 * (score_before - fit_.score)})) >
+          rules_.bar)
+        return false;
+      // Regularised steps may settle below the highest likelihood, and would undo leap after leap.
+      is_monotone_ = is_monotone_ && gain >= 0;
+      if (is_monotone_ && since_leap_ > 1 && rate > 0.4 && steps_ > rules_.plain_steps &&
           steps_ + 2 <= rules_.max_steps)
         leap();
     }
@@ -149,6 +158,7 @@ class Climber {
   /// A leap hides the slow direction from the next few gains, so its pace is remembered here.
   double slowness_ = 1;
   double longest_ = 4;
+  bool is_monotone_ = true;
 };
 
 }  // namespace

@@ -12,21 +12,6 @@ namespace {
 /// Fewer rows than this are outliers, not a class.
 constexpr double kLeastNewClass = 10;
 
-/// Moves each new group that is too small into the closest other group, and marks it.
-Mask absorb_strays(const Closeness& closeness, Index n_known, Index k,
-                   std::vector<Components>& groups) {
-  Mask strays = Mask::Constant(k, false);
-  while (std::ssize(groups) > n_known && closeness.rows_of(groups.back()) < kLeastNewClass - 0.5) {
-    const Components stray = std::move(groups.back());
-    groups.pop_back();
-    Components& nearest = *std::ranges::max_element(
-        groups, {}, [&](const Components& group) { return closeness(group, stray); });
-    nearest.insert(nearest.end(), stray.begin(), stray.end());
-    strays(stray).setConstant(true);
-  }
-  return strays;
-}
-
 }  // namespace
 
 ClassifierSummary fit_classifier(const Data& data, const ClassifierOptions& options,
@@ -66,10 +51,12 @@ ClassifierSummary fit_classifier(const Data& data, const ClassifierOptions& opti
                        return fit.closeness.rows_of(a) > fit.closeness.rows_of(b);
                      });
   }
-  if (!options.n_new_classes)
-    summary.grouping.strays = absorb_strays(fit.closeness, n_known, k, groups);
+  while (!options.n_new_classes && std::ssize(groups) > n_known &&
+         fit.closeness.rows_of(groups.back()) < kLeastNewClass - 0.5) {
+    groups.pop_back();
+  }
   summary.n_new_classes = std::ssize(groups) - n_known;
-  summary.grouping.groups = labels_of(groups, k);
+  summary.grouping = grouping_of(fit.closeness, groups, k);
   summary.mixture = std::move(fit.summary);
   return summary;
 }

@@ -25,6 +25,9 @@ constexpr double kMingling = 0.01;
 constexpr double kTailShare = 0.15;
 /// The distance at which a group is a new class even though it is too small to expect a label.
 constexpr double kUnremarkableDistance = 5;
+/// A background has two centres within kCovered of its deviations that are kFarApart in theirs.
+constexpr double kCovered = 3;
+constexpr double kFarApart = 10;
 
 Matrix shared_responsibilities(const Mixture& mixture, const Table& table, Runtime& runtime) {
   constexpr Index kBlock = 2048;
@@ -79,10 +82,30 @@ Moments Closeness::moments_of(const Components& group) const {
 
 // That a group has no labelled row is evidence of a new class only if it is large enough to expect
 // some. Each label that it lacks lowers the distance asked of it by one deviation.
-double Closeness::least_distance(const Moments& group) const {
-  if (context_.labelled_share == 0 || group.labelled_mass > 0) return context_.least_distance;
-  return std::max(context_.least_distance,
-                  kUnremarkableDistance - (context_.labelled_share * group.mass));
+double Closeness::distance_for_new_class(const Moments& group) const {
+  if (context_.labelled_share == 0 || group.labelled_mass > 0) return 0;
+  return kUnremarkableDistance - (context_.labelled_share * group.mass);
+}
+
+bool Closeness::is_background(Index component) const {
+  const Moments& own = components_[component];
+  if (own.labelled_mass > 0) return false;
+  const Matrix whitener = inverse_factor(cholesky(own.scatter / own.mass));
+  std::vector<const Moments*> inside;
+  for (const Moments& other : components_) {
+    if (other.mass > own.mass &&
+        (in_form(whitener, false) * (other.mean - own.mean)).norm() < kCovered)
+      inside.push_back(&other);
+  }
+  for (std::size_t i = 0; i < inside.size(); ++i) {
+    for (std::size_t j = 0; j < i; ++j) {
+      const Moments &a = *inside[i], &b = *inside[j];
+      if (squared_distance((a.scatter / (2 * a.mass)) + (b.scatter / (2 * b.mass)),
+                           a.mean - b.mean) > kFarApart * kFarApart)
+        return true;
+    }
+  }
+  return false;
 }
 
 double Closeness::rows_of(const Components& group) const {
@@ -132,8 +155,7 @@ double Closeness::operator()(const Components& a, const Components& b) const {
   // What the errors of two estimated means add to a squared distance.
   const double by_chance = static_cast<double>(gap.size()) * ((1 / first.mass) + (1 / second.mass));
   const double distance = std::sqrt(std::max(squared - by_chance, 1e-12));
-  const double by_distance = std::max(
-      std::max(least_distance(first), least_distance(second)) / distance, 0.01 / (1 + distance));
+  const double by_distance = std::max(context_.least_distance / distance, 0.01 / (1 + distance));
 
   double mingled = 0;
   std::array<double, 2> seen{};
@@ -154,7 +176,10 @@ double Closeness::operator()(const Components& a, const Components& b) const {
   const double dip =
       valley(a, b, first.mean, direction, squared, squared * std::min(1.0, 0.5 * by_chance));
   const double by_confusion = confusion / needed * std::min(1.0, std::pow(dip / kValley, 8));
-  return std::max({by_distance, by_depth, by_confusion});
+  const double by_labels =
+      std::min(4 * confusion / kMingling,
+               std::max(distance_for_new_class(first), distance_for_new_class(second)) / distance);
+  return std::max({by_distance, by_depth, by_confusion, by_labels});
 }
 
 }  // namespace mixscout

@@ -28,10 +28,14 @@ class Closeness {
   /// they are, so it orders all joins.
   [[nodiscard]] double operator()(const Components& a, const Components& b) const;
 
+  /// Whether a component is light, and so wide that it covers heavier ones that are far apart. It
+  /// then holds the tails of several groups, and is part of none.
+  [[nodiscard]] bool is_background(Index component) const;
+
   [[nodiscard]] double rows_of(const Components& group) const;
 
  private:
-  [[nodiscard]] double least_distance(const Moments& group) const;
+  [[nodiscard]] double distance_for_new_class(const Moments& group) const;
   [[nodiscard]] Moments moments_of(const Components& group) const;
   [[nodiscard]] double valley(const Components& a, const Components& b, const Vector& origin,
                               const Vector& direction, double length, double blur) const;

@@ -11,8 +11,11 @@ namespace {
 constexpr Index kRunnersUpEachWay = 3;
 
 Partition partition_of(const GroupFit& fit, Index count) {
-  return {count, labels_of(fit.hierarchy.groups(count), fit.summary.mixture.n_components()),
-          1 / (1 + fit.hierarchy.closeness_at(count))};
+  return {
+      count,
+      grouping_of(fit.closeness, fit.hierarchy.groups(count), fit.summary.mixture.n_components())
+          .groups,
+      1 / (1 + fit.hierarchy.closeness_at(count))};
 }
 
 }  // namespace
@@ -37,7 +40,8 @@ ClusteringSummary fit_clustering(const Data& data, const ClusteringOptions& opti
         summary.solutions.push_back(partition_of(fit, count));
     }
   }
-  summary.grouping.groups = summary.solutions[0].groups;
+  summary.grouping = grouping_of(fit.closeness, hierarchy.groups(summary.n_clusters),
+                                 fit.summary.mixture.n_components());
   summary.mixture = std::move(fit.summary);
   return summary;
 }

@@ -38,6 +38,22 @@ void suit_few_rows(Setting& setting, std::vector<CovarianceModel> open_models,
   setting.options.criterion = criterion;
 }
 
+/// The components that are the likeliest for some row.
+Index n_owning_rows(const Setting& setting, const Mixture& mixture, Runtime& runtime) {
+  Fit fit;
+  fit.mixture = mixture;
+  Problem(setting, setting.prepared.table, runtime).expect(fit, Assignment::hard);
+
+  // A component too rare for the table is given the benefit of the doubt.
+  Index count = 0;
+  for (Index j = 0; j < fit.k(); ++j) {
+    count +=
+        static_cast<Index>(fit.statistics.components[j].mass > 0 ||
+                           (!setting.prepared.table.is_complete && mixture.weights[j] < 0.002));
+  }
+  return count;
+}
+
 /// Leaves out the groups so small that they could be tails or outliers.
 Index substantial_groups(const Closeness& closeness, const Hierarchy& hierarchy, Index n_classes,
                          double n_rows) {
@@ -66,12 +82,20 @@ GroupFit fit_groups(Setting& setting, const Data& data, const GroupRules& rules,
       setting.options.n_components = rules.least_groups;
       summary = fit_informative(setting, data, runtime, proposed);
     }
+    if (n_owning_rows(setting, summary.mixture, runtime) < rules.least_groups &&
+        !setting.follows_start()) {
+      // More groups are asked for than the data holds, so components coincide. These settings cut
+      // it up.
+      setting.options.algorithm = Algorithm::cem;
+      setting.options.equal_weights = true;
+      summary = fit_informative(setting, data, runtime, proposed);
+    }
     Fit on_table;
     on_table.mixture = summary.mixture;
     Problem(setting, prepared.table, runtime).expect(on_table);
     table_score = on_table.score;
     Closeness closeness(summary.mixture, table, {n_rows, least_distance, labelled_share}, runtime);
-    Hierarchy hierarchy(closeness, summary.mixture, runtime);
+    Hierarchy hierarchy(closeness, summary.mixture, rules.least_groups, runtime);
     summary.mixture = on_all_columns(setting, summary.mixture);
     return GroupFit{std::move(summary), std::move(closeness), std::move(hierarchy)};
   };
@@ -94,10 +118,12 @@ GroupFit fit_groups(Setting& setting, const Data& data, const GroupRules& rules,
   const double n_seen = prepared.table.weights.sum();
   const Closeness closeness(cheap.mixture, prepared.table, {n_seen, distance, labelled_share},
                             runtime);
-  const Hierarchy hierarchy(closeness, cheap.mixture, runtime);
-  return substantial_groups(closeness, hierarchy, setting.n_classes, n_seen) > n_found
-             ? fitted(distance)
-             : fit;
+  const Hierarchy hierarchy(closeness, cheap.mixture, 1, runtime);
+  const Index n_apart = substantial_groups(closeness, hierarchy, setting.n_classes, n_seen);
+  const bool is_mostly_whole = cheap.k() <= n_apart + 1 + (n_apart / 8);
+  if (n_apart <= n_found || (!is_mostly_whole && n_found > 1)) return fit;
+  GroupFit other = fitted(distance);
+  return other.hierarchy.natural_groups() > n_found ? other : fit;
 }
 
 }  // namespace mixscout

@@ -15,13 +15,18 @@ void absorb(Components& kept, Components& absorbed) {
 
 }  // namespace
 
-Hierarchy::Hierarchy(const Closeness& closeness, const Mixture& mixture, Runtime& runtime) {
+Hierarchy::Hierarchy(const Closeness& closeness, const Mixture& mixture, Index least_groups,
+                     Runtime& runtime) {
   const Labels& classes = mixture.classes;
   const Index n_classes = classes.size() > 0 ? classes.maxCoeff() + 1 : 0;
   leaves_.resize(n_classes);
   for (Index j = 0; j < mixture.n_components(); ++j) {
     (n_classes > 0 && classes[j] != kNoLabel ? leaves_[classes[j]] : leaves_.emplace_back())
         .push_back(j);
+  }
+  for (Index leaf = most_groups() - 1; leaf >= n_classes && most_groups() > least_groups; --leaf) {
+    runtime.poll();
+    if (closeness.is_background(leaves_[leaf][0])) leaves_.erase(leaves_.begin() + leaf);
   }
   std::vector<Components> groups = leaves_;
   const Index n = most_groups();
@@ -73,12 +78,22 @@ double Hierarchy::closeness_at(Index count) const {
   return count > fewest_groups() ? joins_[most_groups() - count].closeness : 0;
 }
 
-Labels labels_of(const std::vector<Components>& groups, Index k) {
-  Labels labels(k);
+Grouping grouping_of(const Closeness& closeness, const std::vector<Components>& groups, Index k) {
+  Grouping grouping{Labels::Zero(k), Mask::Constant(k, true)};
   for (Index group = 0; group < std::ssize(groups); ++group) {
-    for (const Index j : groups[group]) labels[j] = group;
+    for (const Index j : groups[group]) {
+      grouping.groups[j] = group;
+      grouping.strays[j] = false;
+    }
   }
-  return labels;
+  for (Index j = 0; j < k; ++j) {
+    if (!grouping.strays[j]) continue;
+    grouping.groups[j] =
+        std::ranges::max_element(groups, {},
+                                 [&](const Components& group) { return closeness(group, {j}); }) -
+        groups.begin();
+  }
+  return grouping;
 }
 
 }  // namespace mixscout

@@ -2,13 +2,16 @@
 #pragma once
 
 #include "groups/closeness.hpp"
+#include "mixscout/predictor.hpp"
 
 namespace mixscout {
 
 /// Components of one labelled class start as one group, and two such groups never join.
 class Hierarchy {
  public:
-  Hierarchy(const Closeness& closeness, const Mixture& mixture, Runtime& runtime);
+  /// Background components are left out, as long as `least_groups` remain.
+  Hierarchy(const Closeness& closeness, const Mixture& mixture, Index least_groups,
+            Runtime& runtime);
 
   [[nodiscard]] Index most_groups() const { return std::ssize(leaves_); }
   [[nodiscard]] Index fewest_groups() const { return most_groups() - std::ssize(joins_); }
@@ -30,7 +33,7 @@ class Hierarchy {
   std::vector<Join> joins_;
 };
 
-/// The group of each of k components.
-Labels labels_of(const std::vector<Components>& groups, Index k);
+/// Those of the k components that are in no group are strays, and go with the closest one.
+Grouping grouping_of(const Closeness& closeness, const std::vector<Components>& groups, Index k);
 
 }  // namespace mixscout

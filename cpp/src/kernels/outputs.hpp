@@ -86,12 +86,26 @@ class OutputWriter {
     }
   }
 
+  /// The share of a stray component goes to the groups in proportion to theirs. Only if theirs are
+  /// all too small to be represented does it go to the stray's own group.
   const T* sum_groups(const Tile<T>& tile, const T* shares, bool noise) const {
-    __builtin_memset(grouped_, 0, (out_.n_groups + 1) * kPitch<T> * sizeof(T));
+    const int n_classes = out_.n_groups + (noise ? 1 : 0);
+    __builtin_memset(grouped_, 0, n_classes * kPitch<T> * sizeof(T));
+    bool has_strays = false;
     for (int j = 0; j < plan_.k + (noise ? 1 : 0); ++j) {
       T* sum = grouped_ + ((j < plan_.k ? out_.groups[j] : out_.n_groups) * kPitch<T>);
+      const bool is_stray = j < plan_.k && out_.strays != nullptr && out_.strays[j];
+      const T scale = is_stray ? plan_.negligible / 1024 : 1;
+      has_strays |= is_stray;
       for (int row = 0; row < tile.padded_rows; row += kLanes<T>) {
-        add_to(sum + row, load(shares + (j * kPitch<T>)+row));
+        add_to(sum + row, scale * load(shares + (j * kPitch<T>)+row));
+      }
+    }
+    for (int row = 0; has_strays && row < tile.padded_rows; row += kLanes<T>) {
+      Pack<T> total = {};
+      for (int g = 0; g < n_classes; ++g) total += load(grouped_ + (g * kPitch<T>)+row);
+      for (int g = 0; g < n_classes; ++g) {
+        store(grouped_ + (g * kPitch<T>)+row, load(grouped_ + (g * kPitch<T>)+row) / total);
       }
     }
     return grouped_;

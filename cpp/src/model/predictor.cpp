@@ -50,7 +50,7 @@ struct Predictor::Compiled {
       outputs.groups = grouping.groups.data();
       outputs.n_groups = static_cast<int>(n_groups);
     }
-    if (grouping.strays.size() > 0) outputs.strays = grouping.strays.data();
+    if (grouping.strays.any()) outputs.strays = grouping.strays.data();
     const bool needs_shares = outputs.groups != nullptr || outputs.probabilities != nullptr;
     deciding.get(mixture.n_columns(), [&] { return deciding_request(mixture); })
         .run(rows, runtime, outputs, needs_shares ? Assignment::soft : Assignment::nearest);

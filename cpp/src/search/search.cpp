@@ -120,7 +120,7 @@ class TableSearch {
     // Plain maximum likelihood with k given has the most optima, and the cheapest rounds.
     const MixtureOptions& options = setting_.options;
     const bool is_plain = options.n_components && options.reg_covar;
-    const Index patience = is_plain ? 8 : 2;
+    const Index patience = is_plain ? 8 : (setting_.regulariser.pools ? 5 : 2);
     Index idle = 0;
     for (Index round = 0; round == 0 || (round < most_rounds && !problem_.runtime().stopped());
          ++round) {
@@ -172,8 +172,9 @@ class TableSearch {
     std::vector<Fit> fits;
     for (const Fit& start : starts) {
       // It has spent many components on making up for its model, and still lost.
-      if (leader != nullptr && start.k() > leader->k() + 2 &&
-          start.score > bar + (0.1 * problem_.n_rows()))
+      const bool is_patched = leader != nullptr && start.k() > leader->k() + 2 &&
+                              start.score > bar + (0.1 * problem_.n_rows());
+      if (is_patched && (!problem_.table()->is_complete || start.k() > (2 * leader->k()) + 4))
         continue;
       if (fits.empty() || !runtime.stopped())
         std::ranges::move(refiner_.previews(start), std::back_inserter(fits));
@@ -222,6 +223,8 @@ class TableSearch {
     const Index n_agreeing =
         std::ranges::count_if(walked, [&](const Fit& fit) { return have_same_classes(best, fit); });
     if (setting_.most_k == 1) return true;
+    // Pooled components are cheap, so even clear classes leave many optima close together.
+    if (setting_.regulariser.pools && problem_.table()->is_complete) return false;
     // On a sample it is enough to be near the best: more rows will move it anyway.
     if (round > 0)
       return n_agreeing >=
