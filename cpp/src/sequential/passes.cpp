@@ -63,17 +63,26 @@ class Visitor {
     return {options_.distribution, rows_.cols(), level, classes_.freedom()};
   }
 
+  [[nodiscard]] bool may_have_crossed(const Waiting& entry) const {
+    return entry.low - drift_ <= upper_.most() || entry.high + drift_ >= lower_.least();
+  }
+
   void visit_all(SequentialPass& pass) {
-    Index n_measured = 0;
-    for (Waiting entry : waiting_) {
-      if (entry.low - drift_ <= upper_.most() || entry.high + drift_ >= lower_.least()) {
-        if (++n_measured % 256 == 0) runtime_.poll();
-        if (!is_deferred(entry, pass)) continue;
+    constexpr std::size_t kAhead = 16;
+    for (std::size_t i = 0; i < waiting_.size(); ++i) {
+      if (i % 256 == 0) runtime_.poll();
+      // The rows to measure are scattered, so the hardware cannot foresee them.
+      if (i + kAhead < waiting_.size()) {
+        const Waiting& later = waiting_[i + kAhead];
+        const Index row = may_have_crossed(later) ? later.row : 0;
+        __builtin_prefetch(&rows_(row, 0));
+        __builtin_prefetch(&rows_(row, rows_.cols() - 1));
       }
+      Waiting entry = waiting_[i];
+      if (may_have_crossed(entry) && !is_deferred(entry, pass)) continue;
       waiting_[pass.deferred++] = entry;
     }
     waiting_.resize(pass.deferred);
-    runtime_.poll();
   }
 
   /// Measures the row, and acts on it.
