@@ -176,6 +176,7 @@ def test_float32_arithmetic_finds_the_same_clusters(metric, per_cluster):
     X = mixture_data(20_000, 8, 4, 8).X.astype(np.float32)
     single, double = (fit(rows, 4, metric, per_cluster) for rows in (X, X.astype(float)))
     assert ari(single.labels_, double.labels_) > 0.9995
+    assert_array_equal(single.predict(X), single.labels_)
     assert single.inertia_ == pytest.approx(double.inertia_, rel=1e-5)
 
 

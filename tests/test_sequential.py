@@ -153,7 +153,7 @@ def test_rows_with_missing_values_are_classified(consolidate):
         model.tail_probability(holed)
 
 
-#: Its model is one covariance for all classes, and a new class needs 10 rows.
+#: A core and its halo are beyond a model of one covariance.
 CASES = [
     case
     for case in hard_cases.cases(0)

@@ -113,7 +113,7 @@ class Assigner {
         });
       }
     }
-    uncertainty += plog(product);
+    if (is_soft_likelihood()) uncertainty += plog(product);
     totals[kLogLikelihood] += predux(log_likelihood + uncertainty);
     totals[kUncertainty] += predux(uncertainty);
     totals[kBackgroundMass] += predux(set_aside);

@@ -11,6 +11,7 @@ class DenseMoments {
  public:
   /// Beyond this the vectors of sums outgrow the cache.
   static constexpr Size kMostTerms = 330;
+  static constexpr int kMostWinnerColumns = 4;
 
   DenseMoments(Arena& arena, const Plan<T>& plan)
       : plan_(plan), terms_(record_size(plan.order, plan.d) - kFirstMoments) {
@@ -49,6 +50,20 @@ class DenseMoments {
     });
   }
 
+  /// Returns the mass of the rows that the component won, and if asked adds their means and
+  /// squares.
+  T add_winners(const Tile<T>& tile, int component, bool sums_moments, const T* winners,
+                const T* weights) {
+    if (!sums_moments) return won_terms<0, false>(tile, component, winners, weights);
+    T mass = 0;
+    with_count<kMostWinnerColumns>(plan_.d, [&](auto d) {
+      mass = plan_.order == MomentOrder::diagonal
+                 ? won_terms<d, true>(tile, component, winners, weights)
+                 : won_terms<d, false>(tile, component, winners, weights);
+    });
+    return mass;
+  }
+
   void flush(int component, double* moments) const {
     for (Size term = 0; term < terms_; ++term) {
       moments[term] += predux(sums_[(component * terms_) + term]);
@@ -68,6 +83,28 @@ class DenseMoments {
     for (int i = 0; i < N; ++i) {
       centre[i] = broadcast(plan_.centres[(Size{component} * plan_.d) + start + i]);
     }
+  }
+
+  template <int N, bool Squares>
+  T won_terms(const Tile<T>& tile, int component, const T* winners, const T* weights) {
+    const T* centre = plan_.centres + (Size{component} * plan_.d);
+    const T* x = tile.values;
+    Pack<T> mass = {};
+    Pack<T> terms[(2 * N) + 1] = {};
+    const int n_rows = tile.padded_rows;
+    for (int row = 0; row < n_rows; row += kLanes<T>) {
+      const Pack<T> share = load(winners + row) == T(component) ? load(weights + row) : Pack<T>{};
+      mass += share;
+      MIXSCOUT_UNROLL
+      for (int i = 0; i < N; ++i) {
+        const Pack<T> gap = load(x + (i * kPitch<T>)+row) - centre[i];
+        terms[i] = pmadd(share, gap, terms[i]);
+        if constexpr (Squares) terms[N + i] = pmadd(share * gap, gap, terms[N + i]);
+      }
+    }
+    MIXSCOUT_UNROLL
+    for (int i = 0; i < (Squares ? 2 * N : N); ++i) sums_[(component * terms_) + i] += terms[i];
+    return predux(mass);
   }
 
   /// The first moments of N columns, and their products with each other.

@@ -55,7 +55,7 @@ class FusedPass {
       if (labelled) assigner_.mask(tile_, state_, scores_);
       assigner_.assign(tile_, rows.first_row + start, state_, scores_, sums, !by_winner);
       writer_.write(tile_, state_, missing_, scores_, begin);
-      if (by_winner) moments_.add_to_winners(rows, tile_, state_, scores_, sums);
+      if (by_winner) moments_.add_to_winners(rows, tile_, state_, sums);
       if (by_winner || !sums_moments) continue;
       moments_.add(rows, tile_, missing_, labelled ? state_.labels : nullptr, scores_, sums);
       if (has_noise) MomentSums<T>::add_mass(tile_, nullptr, noise, sums + kBackgroundMass);

@@ -68,38 +68,22 @@ class MomentSums {
            (plan_.k >= 5 || plan_.d <= 4);
   }
 
-  /// For unlabelled rows. It needs no shares, and uses `own` as scratch for one component's.
-  void add_to_winners(const Rows& rows, const Tile<T>& tile, const RowState<T>& state, T* own,
+  /// For unlabelled rows. It needs no shares.
+  void add_to_winners(const Rows& rows, const Tile<T>& tile, const RowState<T>& state,
                       double* sums) {
     // Adding a row to its winner waits on memory; for few terms, whole columns are quicker.
-    const bool by_column = plan_.k * (record_ - kFirstMoments) <= 4 * kLanes<T>;
-    const T* winners = state.winner;
-    const T* weights = state.weights;
-    const int n_rows = tile.padded_rows;
+    const bool by_column = plan_.d <= DenseMoments<T>::kMostWinnerColumns &&
+                           plan_.k * (record_ - kFirstMoments) <= 8 * kLanes<T>;
     for (int j = 0; j < plan_.k; ++j) {
-      Pack<T> mass[kStripPacks] = {};
-      for (int row = 0; row < n_rows; row += kStripRows<T>) {
-        MIXSCOUT_UNROLL
-        for (int v = 0; v < kStripPacks; ++v) {
-          const int at = row + (v * kLanes<T>);
-          const Pack<T> share = load(winners + at) == T(j) ? load(weights + at) : Pack<T>{};
-          mass[v] += share;
-          if (by_column) store(own + at, share);
-        }
-      }
-      for (int v = 1; v < kStripPacks; ++v) mass[0] += mass[v];
-      sums[kTotals + (j * record_) + kMass] += predux(mass[0]);
-      if (by_column) {
-        if (first_use(j, kDense)) dense_.reset(j);
-        dense_.add(tile, j, own);
-      } else if (first_use(j, kSparse)) {
-        sparse_.reset(j);
-      }
+      if (by_column && first_use(j, kDense)) dense_.reset(j);
+      if (!by_column && first_use(j, kSparse)) sparse_.reset(j);
+      sums[kTotals + (j * record_) + kMass] +=
+          dense_.add_winners(tile, j, by_column, state.winner, state.weights);
     }
     if (by_column) return;
     Size stride = 0;
     const T* by_row = row_major(rows, tile, false, stride);
-    sparse_.add_to_winners(by_row, stride, tile.rows, winners, weights);
+    sparse_.add_to_winners(by_row, stride, tile.rows, state.winner, state.weights);
   }
 
   void flush(double* sums) const {

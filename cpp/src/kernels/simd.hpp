@@ -159,16 +159,26 @@ MIXSCOUT_INLINE Pack<T> exp_of_negative(Pack<T> x) {
                                    (reinterpret_cast<Bits>(shifted) << (kDouble ? 52 : 23)));
 }
 
+/// These lanes of a followed by b.
+template <class T, int... Lane>
+MIXSCOUT_INLINE Pack<T> pick_lanes(Pack<T> a, Pack<T> b) {
+#ifdef __clang__
+  return __builtin_shufflevector(a, b, Lane...);
+#else
+  return __builtin_shuffle(a, b, decltype(a < b){Lane...});
+#endif
+}
+
 /// Runs of Step lanes taken in turn from a and b: the first of each pair of runs, or the second.
 template <class T, int Step, int Second, int... Lane>
 MIXSCOUT_INLINE Pack<T> alternate(Pack<T> a, Pack<T> b, std::integer_sequence<int, Lane...>) {
-#ifdef __clang__
-  return __builtin_shufflevector(
-      a, b, ((Lane & Step ? kLanes<T> + Lane - Step : Lane) + Second * Step)...);
-#else
-  return __builtin_shuffle(
-      a, b, decltype(a < b){((Lane & Step ? kLanes<T> + Lane - Step : Lane) + Second * Step)...});
-#endif
+  return pick_lanes<T, ((Lane & Step ? kLanes<T> + Lane - Step : Lane) + Second * Step)...>(a, b);
+}
+
+/// The even lanes of a and then of b, or the odd ones.
+template <class T, int Odd, int... Lane>
+MIXSCOUT_INLINE Pack<T> every_other(Pack<T> a, Pack<T> b, std::integer_sequence<int, Lane...>) {
+  return pick_lanes<T, (2 * Lane + Odd)...>(a, b);
 }
 
 /// Transposes a square of vectors, in half the shuffles that Eigen's AVX-512 version takes.

@@ -60,6 +60,17 @@ template <class T, class From>
 int load_row_major(const Rows& rows, const From* first, const int* slots, const Tile<T>& tile) {
   constexpr int kWidth = kLanes<T>;
   int count = tile.rows / kWidth * kWidth;
+  if (rows.columns == 2 && rows.row_stride == 2 && rows.column_stride == 1 && slots == nullptr) {
+    // A whole transposition would be mostly wasted on points in the plane.
+    constexpr auto kEachLane = std::make_integer_sequence<int, kWidth>{};
+    for (int row = 0; row < count; row += kWidth) {
+      const Pack<T> a = load_as<T>(first + (2 * row));
+      const Pack<T> b = load_as<T>(first + (2 * row) + kWidth);
+      store(tile.column(0) + row, every_other<T, 0>(a, b, kEachLane));
+      store(tile.column(1) + row, every_other<T, 1>(a, b, kEachLane));
+    }
+    return count;
+  }
   while (count > 0 && !can_overread<T>(rows, tile.begin + count)) count -= kWidth;
   for (int row = 0; row < count; row += kWidth) {
     for (Size start = 0; start < rows.columns; start += kWidth) {

@@ -60,12 +60,13 @@ Labels KMeansPredictor::predict(const Samples& samples, const Control& control) 
 
 Assignments KMeansPredictor::assign(const Samples& samples, const Control& control) const {
   const Compiled& model = *compiled_;
-  if (!model.outlier_cost) return {predict(samples, control), Mask::Zero(samples.rows)};
-  Assignments rows{large_array<Labels>(samples.rows, 1), large_array<Mask>(samples.rows, 1)};
+  // The labels are predict's own, as another form of the costs could round a near tie otherwise.
+  Assignments rows{predict(samples, control), Mask::Zero(samples.rows)};
+  if (!model.outlier_cost) return rows;
   model.run(
       model.screening,
       [&] { return cost_request(model.objective, model.clusters, model.outlier_cost); }, samples,
-      {.labels = rows.labels.data(), .outliers = rows.outliers.data()}, control);
+      {.outliers = rows.outliers.data()}, control);
   return rows;
 }
 
