@@ -105,3 +105,10 @@ def test_a_far_cluster_that_the_sample_misses_is_found(metric, per_cluster):
     model = fit(X, 4, metric, per_cluster)
     assert ari(y, model.labels_) == 1
     assert not model.outliers_.any()
+
+
+def test_light_rows_are_no_outliers_when_the_clusters_need_them():
+    X = np.random.default_rng(0).normal(size=(30, 4))
+    model = fit(X, 3, sample_weight=np.r_[1e7, 1e7, np.ones(28)])
+    assert len(set(model.labels_)) == 3
+    assert not model.outliers_.any()

@@ -59,8 +59,9 @@ void Divider::adopt(const Clusters& clusters) {
   std::ranges::move(parts_, std::back_inserter(remembered_));
   parts_.clear();
   for (Part& part : parts_of(table_, first_indices(table_.rows()), clusters)) {
-    const auto known = std::ranges::find_if(
-        remembered_, [&](const Entry& entry) { return entry.halves && entry.rows == part.rows; });
+    const auto known = std::ranges::find_if(remembered_, [&](const Entry& entry) {
+      return entry.is_explored && entry.rows == part.rows;
+    });
     parts_.push_back(known != remembered_.end() ? *known : Entry{std::move(part), {}});
   }
   remembered_.clear();
@@ -100,14 +101,15 @@ std::vector<Divider::Part> Divider::best_halves(Index j, const Matrix& factor) c
     groups.masses[0] += others.mass;
     starts.push_back(best_clusters(objective_, groups));
   }
-  std::optional<Run> best;
+  std::vector<Run> runs;
   Rows rows(members, runtime_);
   for (Clusters& start : starts) {
     Run run(std::move(start));
     iterate(rows, objective_, kTrial, run, others);
-    if (!best || run.inertia() < best->inertia() * (1 - 1e-9)) best = std::move(run);
+    if (runs.empty() || run.inertia() < runs.back().inertia() * (1 - 1e-9))
+      runs.push_back(std::move(run));
   }
-  std::vector<Part> halves = parts_of(members, part.rows, best->clusters);
+  std::vector<Part> halves = parts_of(members, part.rows, runs.back().clusters);
   if (halves[0].rows.empty() || halves[1].rows.empty()) halves.clear();
   return halves;
 }
@@ -116,7 +118,7 @@ bool Divider::split(Index rank) {
   const Matrix factor = clusters().factors[0];
   std::vector<Index> unknown;
   for (Index j = 0; j < size(); ++j) {
-    if (!parts_[j].halves) unknown.push_back(j);
+    if (!std::exchange(parts_[j].is_explored, true)) unknown.push_back(j);
   }
   runtime_.parallel_for(
       std::ssize(unknown),
@@ -125,7 +127,7 @@ bool Divider::split(Index rank) {
 
   std::vector<std::pair<double, Index>> losses;
   for (Index j = 0; j < size(); ++j) {
-    const std::vector<Part>& halves = *parts_[j].halves;
+    const std::vector<Part>& halves = parts_[j].halves;
     if (halves.empty()) continue;
     const Moments& a = halves[0].moments;
     const Moments& b = halves[1].moments;
@@ -137,7 +139,7 @@ bool Divider::split(Index rank) {
   const auto chosen = parts_.begin() + losses[rank].second;
   remembered_.push_back(std::move(*chosen));
   parts_.erase(chosen);
-  for (const Part& half : *remembered_.back().halves) parts_.push_back({half, {}});
+  for (const Part& half : remembered_.back().halves) parts_.push_back({half, {}});
   return true;
 }
 

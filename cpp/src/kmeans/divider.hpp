@@ -1,7 +1,6 @@
 // Splits and merges of clusters under a shared, mean-based metric.
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "kmeans/iterate.hpp"
@@ -34,8 +33,8 @@ class Divider {
     Moments moments;
   };
   struct Entry : Part {
-    /// Its two halves, or none if it cannot be split. Empty until they are looked for.
-    std::optional<std::vector<Part>> halves;
+    std::vector<Part> halves;  ///< None if it cannot be split.
+    bool is_explored = false;  ///< Whether they have been looked for.
   };
 
   [[nodiscard]] std::vector<Part> parts_of(const Table& members, const std::vector<Index>& rows,

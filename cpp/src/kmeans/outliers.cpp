@@ -46,9 +46,13 @@ Screening screen(const Table& table, const Objective& objective, const Clusters&
                  Runtime& runtime) {
   const Index n = table.rows();
   const Costs costs = costs_of(table, objective, clusters, runtime);
-  Screening screening{.outlier_cost = 0, .is_exceeded = false, .inliers = first_indices(n)};
-  screening.outlier_cost = far_cost(table, objective, costs, screening.inliers);
-  screening.is_exceeded = costs.values.maxCoeff() > screening.outlier_cost;
+  Screening keep_all{.outlier_cost = {}, .is_exceeded = false, .inliers = first_indices(n)};
+  // Beside a few very heavy rows all others look far, and then none is an exception.
+  const Index least_inliers = std::max(clusters.k(), (n + 1) / 2);
+  const double outlier_cost = far_cost(table, objective, costs, keep_all.inliers);
+  const Index n_within = (costs.values.array() <= outlier_cost).count();
+  if (n_within < least_inliers) return keep_all;
+  Screening screening{outlier_cost, n_within < n, keep_all.inliers};
 
   std::vector<Index> trusted = screening.inliers;
   const Index n_suspects = std::max(n / 40, std::min<Index>(4, n / 10));
@@ -79,7 +83,7 @@ Screening screen(const Table& table, const Objective& objective, const Clusters&
   const Costs fair = costs_of(table, judge, refit.clusters, runtime);
   const double limit = far_cost(table, judge, fair, trusted);
   std::erase_if(screening.inliers, [&](Index row) { return fair.values[row] > limit; });
-  return screening;
+  return std::ssize(screening.inliers) < least_inliers ? keep_all : screening;
 }
 
 }  // namespace mixscout::kmeans

@@ -1,6 +1,7 @@
 // Far outliers, which would use up a cluster or bend the metric.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "kmeans/iterate.hpp"
@@ -11,7 +12,8 @@ namespace mixscout::kmeans {
 inline constexpr double kLeastClusterRows = 5;
 
 struct Screening {
-  double outlier_cost = 0;     ///< Under the clusters that were screened.
+  /// Under the clusters that were screened. Empty if too few rows would be left.
+  std::optional<double> outlier_cost;
   bool is_exceeded = false;    ///< Whether any row costs more than that.
   std::vector<Index> inliers;  ///< The rows that are not far, even when they cannot hide.
 };

@@ -123,7 +123,7 @@ class Search {
   void seed(const Matrix& factor, Index count) {
     const Matrix points = whitened(table_.values.rowwise() - whole_.centres.row(0), factor);
     const std::uint64_t key = random_.key();
-    std::vector<std::optional<Run>> runs(count);
+    std::vector<Run> runs(count, Run(Clusters{}));
     runtime_.parallel_for(
         count,
         [&](Index i) {
@@ -136,7 +136,7 @@ class Search {
           runs[i] = descend({std::move(centres), {factor}});
         },
         table_.values.size() > 2048);
-    for (std::optional<Run>& run : runs) keep(std::move(*run));
+    for (Run& run : runs) keep(std::move(run));
   }
 
   void pursue() {
