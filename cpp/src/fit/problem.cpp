@@ -29,10 +29,6 @@ double own_shape_parameters(const Mixture& mixture) {
                              model.n_parameters(1, mixture.n_columns()));
 }
 
-/// The extra parameters that a pooled component pays for. In many columns a real group has many
-/// small ways of not being normal, and none of them should buy a component.
-double surcharge(Index d) { return 0.6 * static_cast<double>(std::max<Index>(d - 2, 0)); }
-
 std::int64_t work_of(const PassRequest& request, Index n_rows) {
   const Index k = request.density.centres.rows();
   const Index d = request.density.centres.cols();
@@ -171,13 +167,14 @@ double Problem::price_of_parameter() const {
 
 // A shape that is only partly a component's own counts as that part of its parameters.
 double Problem::parameters_saved(const Mixture& mixture) const {
-  if (!setting_.regulariser.pools) return 0;
+  const std::optional<Pooling>& pooling = setting_.regulariser.pooling;
+  if (!pooling) return 0;
   const Index d = mixture.n_columns();
   double borrowed = 0;
   for (const double weight : mixture.weights)
-    borrowed += 1 - own_share(mixture.model, weight * n_rows_, d);
+    borrowed += 1 - pooling->own_share(mixture.model, weight * n_rows_, d);
   const auto k = static_cast<double>(mixture.n_components());
-  return borrowed * (k - 1) / k * own_shape_parameters(mixture) - (k * surcharge(d));
+  return borrowed * (k - 1) / k * own_shape_parameters(mixture) - (k * pooling->surcharge);
 }
 
 bool Problem::is_sound(const Fit& fit) const {
@@ -255,9 +252,10 @@ double Problem::price_of_component(const Mixture& mixture) const {
   const bool has_volume =
       mixture.family == Family::gaussian && mixture.model.volume == Constraint::variable;
   const double mass = n_rows_ / static_cast<double>(mixture.n_components() + 1);
-  const double share = setting_.regulariser.pools ? own_share(mixture.model, mass, d) : 1;
+  const std::optional<Pooling>& pooling = setting_.regulariser.pooling;
+  const double share = pooling ? pooling->own_share(mixture.model, mass, d) : 1;
   return 0.5 * price_of_parameter() *
-         ((setting_.regulariser.pools ? surcharge(d) : 0) +
+         ((pooling ? pooling->surcharge : 0) +
           static_cast<double>(d + (has_volume ? 1 : 0) + (mixture.equal_weights ? 0 : 1)) +
           (share * own_shape_parameters(mixture)));
 }

@@ -74,7 +74,7 @@ Setting::Setting(const Data& data, MixtureOptions given, Runtime& runtime, const
   preparation.table_rows =
       has_all_parameters && needs_no_profile && options.family != Family::exponential
           ? 16
-          : std::max({kTableRows, 40 * k, 40 * d});
+          : std::max({kTableRows, 4 * kTableRows / std::max<Index>(d, 2), 40 * k, 40 * d});
   preparation.survey = {
       .family = options.family,
       .n_sampled = std::max(

@@ -12,6 +12,19 @@ namespace {
 /// Fewer rows than this are outliers, not a class.
 constexpr double kLeastNewClass = 10;
 
+/// A small group joins a new class if that is the closest group, and is otherwise left out.
+void dissolve_small_groups(const Closeness& closeness, Index n_known,
+                           std::vector<Components>& groups) {
+  while (std::ssize(groups) > n_known && closeness.rows_of(groups.back()) < kLeastNewClass - 0.5) {
+    const Components small = std::move(groups.back());
+    groups.pop_back();
+    const auto closest = std::ranges::max_element(
+        groups, {}, [&](const Components& group) { return closeness(group, small); });
+    if (closest - groups.begin() >= n_known)
+      closest->insert(closest->end(), small.begin(), small.end());
+  }
+}
+
 }  // namespace
 
 ClassifierSummary fit_classifier(const Data& data, const ClassifierOptions& options,
@@ -51,10 +64,7 @@ ClassifierSummary fit_classifier(const Data& data, const ClassifierOptions& opti
                        return fit.closeness.rows_of(a) > fit.closeness.rows_of(b);
                      });
   }
-  while (!options.n_new_classes && std::ssize(groups) > n_known &&
-         fit.closeness.rows_of(groups.back()) < kLeastNewClass - 0.5) {
-    groups.pop_back();
-  }
+  if (!options.n_new_classes) dissolve_small_groups(fit.closeness, n_known, groups);
   summary.n_new_classes = std::ssize(groups) - n_known;
   summary.grouping = grouping_of(fit.closeness, groups, k);
   summary.mixture = std::move(fit.summary);

@@ -24,7 +24,13 @@ bool leaves_all_open(const Setting& setting) {
 /// from the others to pay for itself. Few are then spent on skewness, tails or tied values.
 void suit_real_groups(Setting& setting) {
   setting.models = {CovarianceModel::parse("VVV")};
-  setting.regulariser.pools = true;
+  // In many columns a real group has many small ways of not being normal, and none of them should
+  // buy a component. Labels anchor the groups, which can then have more freedom.
+  const auto further_columns = static_cast<double>(std::max<Index>(setting.profile().d() - 2, 0));
+  setting.regulariser.pooling =
+      setting.n_classes > 0
+          ? Pooling{.volume_power = 0.8}
+          : Pooling{.most_own_share = 0.8, .volume_power = 0.5, .surcharge = 0.6 * further_columns};
   if (setting.options.criterion == Criterion::bic) setting.options.criterion = Criterion::icl;
 }
 
@@ -34,7 +40,7 @@ void suit_few_rows(Setting& setting, std::vector<CovarianceModel> open_models,
   std::erase_if(open_models,
                 [](CovarianceModel model) { return !model.is_shared() && model.code() != "VVI"; });
   setting.models = std::move(open_models);
-  setting.regulariser.pools = false;
+  setting.regulariser.pooling.reset();
   setting.options.criterion = criterion;
 }
 

@@ -38,7 +38,8 @@ double borrowed_rows(double mass, Index d) {
   return std::max(0.5 * needed * lack * lack * lack * lack, 1e-10 * mass);
 }
 
-void borrow_from_pool(CovarianceModel model, bool pools, Scatters& scatters) {
+void borrow_from_pool(CovarianceModel model, const std::optional<Pooling>& pooling,
+                      Scatters& scatters) {
   const Index k = scatters.masses.size();
   const Index d = scatters.matrices[0].rows();
   const Index dimensions = model.is_diagonal() ? 1 : d;
@@ -59,14 +60,13 @@ void borrow_from_pool(CovarianceModel model, bool pools, Scatters& scatters) {
     const double rows = borrowed_rows(mass, model.is_proportional() ? 1 : dimensions);
     scatter += rows * pool;
     mass += rows;
-    if (!pools) continue;
-    // The pool is scaled halfway (in logs) to the component's own volume: a core stays tight
-    // beside its halo, yet no component can gain much by flattening onto tied values.
+    if (!pooling) continue;
     const double log_volume =
         sum_of_logs(diagonal_of(scatter).cwiseQuotient(pool_variances) / mass);
-    const double own = own_share(model, mass, d);
+    const double own = pooling->own_share(model, mass, d);
     scatter = (own * scatter) +
-              ((1 - own) * mass * std::exp(0.5 * log_volume / static_cast<double>(d)) * pool);
+              ((1 - own) * mass *
+               std::exp(pooling->volume_power * log_volume / static_cast<double>(d)) * pool);
   }
 }
 
@@ -80,7 +80,7 @@ Scatters regularised(CovarianceModel model, std::span<const Moments> moments,
         scatters.matrices.emplace_back(in_form(moments[j].scatter, model.is_diagonal())),
         moments[j].mass * regulariser.floor);
   }
-  if (regulariser.automatic) borrow_from_pool(model, regulariser.pools, scatters);
+  if (regulariser.automatic) borrow_from_pool(model, regulariser.pooling, scatters);
   return scatters;
 }
 
@@ -202,11 +202,6 @@ Spreads with_common_orientation(CovarianceModel model, const Scatters& scatters,
 }
 
 }  // namespace
-
-double own_share(CovarianceModel model, double mass, Index d) {
-  const double prior_rows = 4 * static_cast<double>(model.is_diagonal() ? 2 : d + 1);
-  return 0.8 * mass / (mass + prior_rows);
-}
 
 std::vector<Matrix> estimate_covariances(CovarianceModel model, std::span<const Moments> moments,
                                          const Regulariser& regulariser,

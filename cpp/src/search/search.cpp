@@ -120,7 +120,7 @@ class TableSearch {
     // Plain maximum likelihood with k given has the most optima, and the cheapest rounds.
     const MixtureOptions& options = setting_.options;
     const bool is_plain = options.n_components && options.reg_covar;
-    const Index patience = is_plain ? 8 : (setting_.regulariser.pools ? 5 : 2);
+    const Index patience = is_plain ? 8 : (setting_.regulariser.pooling ? 5 : 2);
     Index idle = 0;
     for (Index round = 0; round == 0 || (round < most_rounds && !problem_.runtime().stopped());
          ++round) {
@@ -224,7 +224,7 @@ class TableSearch {
         std::ranges::count_if(walked, [&](const Fit& fit) { return have_same_classes(best, fit); });
     if (setting_.most_k == 1) return true;
     // Pooled components are cheap, so even clear classes leave many optima close together.
-    if (setting_.regulariser.pools && problem_.table()->is_complete) return false;
+    if (setting_.regulariser.pooling && problem_.table()->is_complete) return false;
     // On a sample it is enough to be near the best: more rows will move it anyway.
     if (round > 0)
       return n_agreeing >=
