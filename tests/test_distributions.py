@@ -94,3 +94,11 @@ def test_criteria(kind, count):
     assert n_parameters(model, X) == count
     assert model.aic(X) == pytest.approx(2 * count - 2 * log_density.sum())
     assert model.icl(X) == pytest.approx(model.bic(X) - 2 * np.log(shares.max(axis=1)).sum())
+
+
+def test_sampled_rows_are_normal_into_the_tails():
+    model = ms.GaussianMixture(1, random_state=0).fit(np.random.default_rng(0).normal(size=(99, 1)))
+    z = (model.sample(2_000_000)[0] - model.means_).ravel() / np.sqrt(model.covariances_.ravel())
+    edges = np.r_[-np.inf, np.linspace(-4, 4, 81), np.inf]
+    expected = len(z) * np.diff(stats.norm.cdf(edges))
+    assert stats.chisquare(np.histogram(z, edges)[0], expected).pvalue > 1e-3

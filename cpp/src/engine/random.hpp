@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cmath>
-#include <numbers>
 
 #include "engine/counter_random.hpp"
 #include "mixscout/types.hpp"
@@ -21,24 +20,6 @@ class Random {
 
   double exponential() { return -std::log(1 - uniform()); }
 
-  /// By Marsaglia's polar method, which yields two at a time.
-  double normal() {
-    if (has_spare_) {
-      has_spare_ = false;
-      return spare_;
-    }
-    for (;;) {
-      const double a = (2 * uniform()) - 1;
-      const double b = (2 * uniform()) - 1;
-      const double radius = (a * a) + (b * b);
-      if (radius >= 1 || radius == 0) continue;
-      const double scale = std::sqrt(-2 * std::log(radius) / radius);
-      spare_ = b * scale;
-      has_spare_ = true;
-      return a * scale;
-    }
-  }
-
   /// An index with probability proportional to its weight; -1 if all are zero.
   Index choose(const Vector& weights) {
     double left = uniform() * weights.sum();
@@ -53,8 +34,6 @@ class Random {
  private:
   std::uint64_t key_;
   std::uint64_t count_ = 0;
-  double spare_ = 0;
-  bool has_spare_ = false;
 };
 
 }  // namespace mixscout

@@ -1,5 +1,6 @@
 #include <numbers>
 
+#include "engine/ziggurat.hpp"
 #include "model/family.hpp"
 #include "model/spread.hpp"
 
@@ -100,7 +101,7 @@ class Gaussian final : public FamilyRules {
 
   void draw(const double* mean, const Matrix& factor, Random& random, double* row) const override {
     const Index d = factor.rows();
-    for (Index a = 0; a < d; ++a) row[a] = random.normal();
+    for (Index a = 0; a < d; ++a) row[a] = normal_(random);
     // From the last column back, as each needs the normal draws before it.
     for (Index a = d - 1; a >= 0; --a) {
       row[a] =
@@ -109,6 +110,9 @@ class Gaussian final : public FamilyRules {
                          : factor.row(a).head(a + 1).dot(Eigen::Map<const Vector>(row, a + 1)));
     }
   }
+
+ private:
+  Ziggurat normal_;
 };
 
 }  // namespace
