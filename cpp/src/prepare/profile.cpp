@@ -124,8 +124,8 @@ double rounding_of(const ColumnFacts& facts) {
 
 }  // namespace
 
-Profile profile_of(const Survey& survey, const Table& table, bool drop_redundant,
-                   bool drop_combinations) {
+Profile profile_of(const Survey& survey, const Table& table, const Samples& rows,
+                   bool drop_redundant, bool drop_combinations, Runtime& runtime) {
   const Index n_columns = table.values.cols();
   Vector centre(n_columns), scale(n_columns), steps(n_columns), rounding(n_columns),
       kurtosis(n_columns), least_positive(n_columns);
@@ -145,16 +145,16 @@ Profile profile_of(const Survey& survey, const Table& table, bool drop_redundant
   Profile profile;
   profile.n_data_columns = n_columns;
   profile.has_missing = survey.has_missing.any();
-  Dependence dependence = drop_redundant
-                              ? find_dependence(survey, table, scale, kurtosis, drop_combinations)
-                              : no_dependence(n_columns);
+  Dependence dependence = drop_redundant ? find_dependence(survey, table, rows, scale, kurtosis,
+                                                           drop_combinations, runtime)
+                                         : no_dependence(n_columns);
   profile.columns = std::move(dependence.columns);
   profile.slopes = std::move(dependence.slopes);
   profile.intercepts = std::move(dependence.intercepts);
   profile.centre = take(centre, profile.columns);
   profile.scale = take(scale, profile.columns);
   profile.steps = take(steps, profile.columns);
-  profile.rounding = take(rounding, profile.columns);
+  profile.rounding = take(rounding.cwiseMax(dependence.blur), profile.columns);
   profile.least_positive = take(least_positive, profile.columns);
   profile.minimum = take(survey.minimum, profile.columns);
   profile.maximum = take(survey.maximum, profile.columns);

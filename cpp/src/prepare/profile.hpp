@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "engine/runtime.hpp"
 #include "prepare/table.hpp"
 
 namespace mixscout {
@@ -31,9 +32,9 @@ struct Profile {
 };
 
 /// `table` has every column. With `drop_redundant`, constant columns and those that follow from
-/// others are not informative.
-Profile profile_of(const Survey& survey, const Table& table, bool drop_redundant,
-                   bool drop_combinations = true);
+/// others in all of `rows` are not informative.
+Profile profile_of(const Survey& survey, const Table& table, const Samples& rows,
+                   bool drop_redundant, bool drop_combinations, Runtime& runtime);
 
 /// The variance that stands for a constant column: negligible, but positive.
 double constant_variance(double value);
