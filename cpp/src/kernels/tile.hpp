@@ -52,7 +52,8 @@ struct Tile {
 /// Whether whole vectors can be read from anywhere in the rows before `end`.
 template <class T>
 bool can_overread(const Rows& rows, Size end) {
-  return rows.column_stride == 1 && (rows.rows - end) * rows.row_stride >= kLanes<T>;
+  return rows.column_stride == 1 &&
+         (rows.columns % kLanes<T> == 0 || (rows.rows - end) * rows.row_stride >= kLanes<T>);
 }
 
 /// Transposes whole vectors of rows, and returns how many rows that was.

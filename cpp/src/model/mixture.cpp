@@ -26,8 +26,9 @@ void check_covariances(const Mixture& mixture) {
                 is_positive_definite(covariance),
             "covariance ", j, " is not finite and positive definite");
     const Vector deviations = diagonal_of(covariance).cwiseSqrt();
-    const Matrix slack =
-        in_form(1e-6 * deviations * deviations.transpose(), is_diagonal(covariance));
+    const Matrix slack = is_diagonal(covariance)
+                             ? Matrix(1e-6 * covariance)
+                             : Matrix(1e-6 * deviations * deviations.transpose());
     const auto is_near = [&](const Matrix& other) {
       return ((covariance - other).array().abs() <= slack.array()).all();
     };
