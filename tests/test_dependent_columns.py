@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import mixscout as ms
 from bench.datasets import mixture_data, with_holes
@@ -51,3 +51,19 @@ def test_far_clusters_are_no_relation():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(900, 30)) + 1e7 * rng.normal(size=(3, 30))[np.arange(900) % 3]
     assert fit(X).covariances_.max() < 2
+
+
+@pytest.mark.parametrize(
+    ("estimator", "draw", "factor"),
+    [(ms.PoissonMixture, "poisson", 1), (ms.ExponentialMixture, "exponential", 60)],
+)
+def test_a_copy_of_counts_or_times_changes_nothing(estimator, draw, factor):
+    means = np.tile([[2, 2], [40, 40], [900, 900]], (200, 1))
+    X = getattr(np.random.default_rng(0), draw)(means)
+    wider = np.column_stack([X, factor * X[:, 0]])
+    plain, copied = (estimator(random_state=0).fit(rows) for rows in (X, wider))
+    assert same_partition(plain.labels_, copied.labels_)
+    assert_allclose(copied.means_[:, 2], factor * copied.means_[:, 0])
+    for _ in range(3):
+        copied.partial_fit(wider)
+    assert copied.n_components_ == plain.n_components_

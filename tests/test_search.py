@@ -73,6 +73,12 @@ def test_bounds_on_k_and_on_size_hold():
     assert 1000 * fit(X, min_component_size=50).weights_.min() >= 50
 
 
+def test_the_least_size_counts_rows_when_weights_sum_to_one():
+    X = mixture_data(60_000, 5, 6, 10).X
+    model = ms.GaussianMixture(min_component_size=5000, random_state=0)
+    assert model.fit(X, sample_weight=np.full(len(X), 1 / len(X))).n_components_ == 6
+
+
 def test_the_size_rule_alone_prunes_the_books_uniform_start():
     data = mixture_data(400, 2, 2, 8)
     model = fit(data.X, max_components=8, criterion=None, init_params="uniform")

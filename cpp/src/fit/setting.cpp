@@ -87,7 +87,9 @@ Setting::Setting(const Data& data, MixtureOptions given, Runtime& runtime, const
       .n_distinct = std::max(k, purpose.least_groups),
       .seed = derive(~options.seed, 0)};
   // With a number for reg_covar a redundant column is part of the model, as in scikit-learn.
-  preparation.drop_redundant = !needs_no_profile;
+  if (needs_no_profile) preparation.redundancy = Redundancy::none;
+  // Columns are taken to be independent, so a search would spend components on a copy.
+  if (!is_gaussian && !follows_start()) preparation.redundancy = Redundancy::multiples;
   preparation.with_labels = proportions.has_value();
   prepared = prepare(data, preparation, runtime);
   const Survey& survey = prepared.survey;
@@ -137,7 +139,8 @@ double Setting::min_size(CovarianceModel model, double n_rows) const {
   if (options.min_component_size) {
     // The option counts rows of the whole data.
     const Survey& survey = prepared.survey;
-    return std::max(1.0, *options.min_component_size * std::min(1.0, n_rows / survey.weight));
+    return std::max(1.0, *options.min_component_size *
+                             std::min(1.0, n_rows / (survey.weight * weight_scale_of(survey))));
   }
   if (options.criterion == Criterion::none) {
     return (static_cast<double>(profile().d()) + 1) * std::pow(n_rows, 0.25);

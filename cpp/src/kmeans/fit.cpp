@@ -50,7 +50,7 @@ Preparation preparation_for(const Data& data, const KMeansOptions& options) {
                         .n_sampled = 2 * preparation.table_rows,
                         .n_distinct = options.n_clusters,
                         .seed = options.seed};
-  preparation.drop_combinations = options.metric == Metric::mahalanobis;
+  if (options.metric != Metric::mahalanobis) preparation.redundancy = Redundancy::copies;
   return preparation;
 }
 

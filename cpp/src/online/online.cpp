@@ -47,8 +47,8 @@ double take_in(Stream& stream, const Samples& chunk, Runtime& runtime) {
 void set_floor(Stream& stream, const Setting& setting) {
   const Mixture& mixture = stream.summary.mixture;
   if (mixture.family != Family::gaussian) {
-    stream.floor =
-        setting.regulariser.floor.cwiseMin(mixture.means.colwise().minCoeff().transpose());
+    stream.floor = (setting.profile().slopes * setting.regulariser.floor)
+                       .cwiseMin(mixture.means.colwise().minCoeff().transpose());
     return;
   }
   Vector least = diagonal_of(mixture.covariances[0]);

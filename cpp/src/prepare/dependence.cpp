@@ -96,6 +96,10 @@ class Relation {
     return anchor_[column_] - take(slopes_, sources_).dot(take(anchor_, sources_));
   }
 
+  [[nodiscard]] bool is_multiple() const {
+    return slopes_.minCoeff() >= 0 && std::abs(intercept()) < 1e-5 * scale_;
+  }
+
   /// Whether the column tells nothing more than its sources, in any row.
   [[nodiscard]] bool always_holds(const Samples& rows, Runtime& runtime) const {
     constexpr Index kBlock = 16384;
@@ -204,7 +208,7 @@ Dependence no_dependence(Index n_columns) {
 }
 
 Dependence find_dependence(const Survey& survey, const Table& table, const Samples& rows,
-                           const Vector& scale, const Vector& rank, bool drop_combinations,
+                           const Vector& scale, const Vector& rank, Redundancy redundancy,
                            Runtime& runtime) {
   const Index d = table.values.cols();
   Dependence dependence = no_dependence(d);
@@ -222,7 +226,8 @@ Dependence find_dependence(const Survey& survey, const Table& table, const Sampl
   };
   const auto is_constant = [&](Index a) { return survey.minimum[a] == survey.maximum[a]; };
   for (const Index a : order) {
-    if (is_constant(a)) drop(a, Vector::Zero(d), survey.minimum[a]);
+    if (is_constant(a) && redundancy >= Redundancy::copies)
+      drop(a, Vector::Zero(d), survey.minimum[a]);
   }
   std::erase_if(order, is_constant);
 
@@ -233,18 +238,20 @@ Dependence find_dependence(const Survey& survey, const Table& table, const Sampl
   };
   // With few rows the rank is low by accident, and only copies are dropped.
   const Index n_combinable =
-      drop_combinations && table.rows() > 2 * std::ssize(order)
+      redundancy == Redundancy::combinations && table.rows() > 2 * std::ssize(order)
           ? std::ranges::count_if(order, [&](Index a) { return !survey.has_missing[a]; })
           : 0;
   for (const Relation& relation : relations_in(table.values, scale, order, n_combinable)) {
     std::erase(order, relation.column());
+    const bool needs_multiple = redundancy == Redundancy::multiples;
+    if (needs_multiple && !relation.is_multiple()) continue;
     if (relation.always_holds(rows, runtime)) {
-      drop(relation.column(), relation.slopes(), relation.intercept());
+      drop(relation.column(), relation.slopes(), needs_multiple ? 0 : relation.intercept());
     } else {
       blur_if_near(relation);
     }
   }
-  if (drop_combinations)
+  if (redundancy == Redundancy::combinations)
     std::ranges::for_each(relations_in_blocks(table, scale, order), blur_if_near);
   dependence.slopes = take_columns(dependence.slopes, dependence.columns);
   return dependence;

@@ -3,8 +3,7 @@
 
 #include <vector>
 
-#include "engine/runtime.hpp"
-#include "prepare/table.hpp"
+#include "prepare/profile.hpp"
 
 namespace mixscout {
 
@@ -24,7 +23,7 @@ Dependence no_dependence(Index n_columns);
 /// does not depend on their order. `scale` is positive. A column is dropped only if all of `rows`
 /// agree, since the table can miss a rare class.
 Dependence find_dependence(const Survey& survey, const Table& table, const Samples& rows,
-                           const Vector& scale, const Vector& rank, bool drop_combinations,
+                           const Vector& scale, const Vector& rank, Redundancy redundancy,
                            Runtime& runtime);
 
 }  // namespace mixscout

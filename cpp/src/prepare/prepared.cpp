@@ -29,8 +29,7 @@ Prepared prepare(const Data& data, const Preparation& preparation, Runtime& runt
     if (whole.rows() <= 2 * most) table = std::move(whole);
   }
   const Samples at_hand = data.source == nullptr ? data.samples : Samples(survey.sampled.values);
-  prepared.profile = profile_of(survey, table, at_hand, preparation.drop_redundant,
-                                preparation.drop_combinations, runtime);
+  prepared.profile = profile_of(survey, table, at_hand, preparation.redundancy, runtime);
   prepared.table = informative_part(std::move(table), prepared.profile);
   if (prepared.table.is_complete) {
     sort_canonically(prepared.table, prepared.profile.centre, prepared.profile.scale);

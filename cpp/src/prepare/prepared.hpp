@@ -12,9 +12,7 @@ struct Preparation {
   /// The size of the working sample. Data of up to twice as many different rows is taken whole, if
   /// the survey sampled it all.
   Index table_rows = 4096;
-  bool drop_redundant = true;
-  /// If false, a column is redundant only if it is constant or a copy.
-  bool drop_combinations = true;
+  Redundancy redundancy = Redundancy::combinations;
   bool with_labels = false;
 };
 

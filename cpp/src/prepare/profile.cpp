@@ -125,7 +125,7 @@ double rounding_of(const ColumnFacts& facts) {
 }  // namespace
 
 Profile profile_of(const Survey& survey, const Table& table, const Samples& rows,
-                   bool drop_redundant, bool drop_combinations, Runtime& runtime) {
+                   Redundancy redundancy, Runtime& runtime) {
   const Index n_columns = table.values.cols();
   Vector centre(n_columns), scale(n_columns), steps(n_columns), rounding(n_columns),
       kurtosis(n_columns), least_positive(n_columns);
@@ -145,9 +145,10 @@ Profile profile_of(const Survey& survey, const Table& table, const Samples& rows
   Profile profile;
   profile.n_data_columns = n_columns;
   profile.has_missing = survey.has_missing.any();
-  Dependence dependence = drop_redundant ? find_dependence(survey, table, rows, scale, kurtosis,
-                                                           drop_combinations, runtime)
-                                         : no_dependence(n_columns);
+  Dependence dependence =
+      redundancy != Redundancy::none
+          ? find_dependence(survey, table, rows, scale, kurtosis, redundancy, runtime)
+          : no_dependence(n_columns);
   profile.columns = std::move(dependence.columns);
   profile.slopes = std::move(dependence.slopes);
   profile.intercepts = std::move(dependence.intercepts);

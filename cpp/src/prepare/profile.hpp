@@ -8,6 +8,14 @@
 
 namespace mixscout {
 
+/// The columns that count as redundant. Each kind includes those before it.
+enum class Redundancy : std::uint8_t {
+  none,
+  multiples,  ///< Positive multiples of another, which keep counts and times positive.
+  copies,     ///< Constants, and copies with any scale and offset.
+  combinations,
+};
+
 struct Profile {
   Index n_data_columns = 0;
   std::vector<Index> columns;  ///< The informative columns, ascending. Never empty.
@@ -31,10 +39,9 @@ struct Profile {
   }
 };
 
-/// `table` has every column. With `drop_redundant`, constant columns and those that follow from
-/// others in all of `rows` are not informative.
+/// `table` has every column. One that is redundant in all of `rows` is not informative.
 Profile profile_of(const Survey& survey, const Table& table, const Samples& rows,
-                   bool drop_redundant, bool drop_combinations, Runtime& runtime);
+                   Redundancy redundancy, Runtime& runtime);
 
 /// The variance that stands for a constant column: negligible, but positive.
 double constant_variance(double value);
