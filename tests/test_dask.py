@@ -156,6 +156,7 @@ class TestOnACluster:
             yield client
 
     @pytest.mark.parametrize("kind", DISTRIBUTED)
+    @pytest.mark.filterwarnings("ignore:Running on a single-machine scheduler")
     def test_it_matches_the_local_scheduler(self, client, kind):
         X, _ = groups(kind, 3000)
         lazy = da.from_array(X, UNEVEN)
