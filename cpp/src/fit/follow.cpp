@@ -79,6 +79,7 @@ Mixture starting_mixture(const Problem& whole, CovarianceModel model, Random& ra
   if (start.precisions.empty()) return mixture;
   // An M step on the given covariances brings them into the model, if they are not in it already.
   std::vector<Moments> given;
+  given.reserve(k);
   for (Index j = 0; j < k; ++j)
     given.push_back({1, 0, {}, restricted(inverse_of(start.precisions[j]), columns)});
   mixture.covariances =
