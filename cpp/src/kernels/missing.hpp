@@ -57,10 +57,9 @@ class MissingCells {
 
   /// Writes a component's fills into an array with these strides.
   void fill(int component, T* values, Size row_stride, Size column_stride) const {
-    const T* fills = fills_ + component;
     for (int cell = 0; cell < n_cells_; ++cell) {
       values[(cells_[cell].row * row_stride) + (cells_[cell].column * column_stride)] =
-          fills[cell * stride_];
+          fills_[(cell * stride_) + component];
     }
   }
 

@@ -19,6 +19,7 @@ Draws sample(const Mixture& mixture, Index n_rows, std::uint64_t seed, const Con
           ", not ", n_rows);
   const FamilyRules& rules = rules_of(mixture.family);
   std::vector<Matrix> factors;
+  factors.reserve(k);
   for (Index j = 0; j < k; ++j) factors.push_back(cholesky(rules.covariance(mixture, j)));
   std::vector<double> cumulative(k);
   std::partial_sum(mixture.weights.begin(), mixture.weights.end(), cumulative.begin());
