@@ -153,3 +153,12 @@ def test_the_partition_ignores_how_the_columns_are_given(estimator, name, change
         estimator(random_state=0).fit_predict(rows) for rows in (X, COLUMN_CHANGES[change](X))
     )
     assert same_partition(plain, changed)
+
+
+@pytest.mark.parametrize("n_rows", [3_000, 60_000])
+def test_classes_of_slightly_different_shapes_get_one_component_each(n_rows):
+    rng = np.random.default_rng(0)
+    y = rng.integers(4, size=n_rows)
+    shapes = np.eye(3) + 0.1 * rng.normal(size=(4, 3, 3))
+    X = 16 * np.eye(4, 3)[y] + np.einsum("nab,nb->na", shapes[y], rng.normal(size=(n_rows, 3)))
+    assert ms.GaussianMixture(random_state=0).fit(X).n_components_ == 4

@@ -46,7 +46,7 @@ class GaussianMixture(BaseMixture):
     criterion : {"bic", "icl", "aic"} or None, default="bic"
         What ranks the models. None leaves the number of components to SEM's size rule alone.
     min_component_size : "auto" or float, default="auto"
-        SEM removes a component that draws fewer rows. ``"auto"`` is at most 5, or
+        SEM removes a component that draws fewer rows. ``"auto"`` is at most 8, or
         ``(d + 1) * n ** 0.25`` with ``criterion=None``.
     polish : bool, default=True
         Finish SEM's best iterate with EM.

@@ -46,7 +46,7 @@ struct MixtureOptions {
   std::vector<CovarianceModel> covariance_models;
   Algorithm algorithm = Algorithm::sem;
   Criterion criterion = Criterion::bic;
-  /// In rows. Empty: at most 5, or (d + 1) n^(1/4) with Criterion::none.
+  /// In rows. Empty: at most 8, or (d + 1) n^(1/4) with Criterion::none.
   std::optional<double> min_component_size;
   bool polish = true;  ///< Finish SEM's best iterate with EM.
   bool equal_weights = false;

@@ -1,6 +1,7 @@
 #include "fit/setting.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "engine/require.hpp"
@@ -74,7 +75,7 @@ Setting::Setting(const Data& data, MixtureOptions given, Runtime& runtime, const
   preparation.table_rows =
       has_all_parameters && needs_no_profile && options.family != Family::exponential
           ? 16
-          : std::max({kTableRows, 4 * kTableRows / std::max<Index>(d, 2), 40 * k, 40 * d});
+          : std::max({kTableRows, 40 * k, static_cast<Index>(std::bit_floor<std::size_t>(60 * d))});
   preparation.survey = {
       .family = options.family,
       .n_sampled = std::max(
@@ -90,6 +91,7 @@ Setting::Setting(const Data& data, MixtureOptions given, Runtime& runtime, const
   if (needs_no_profile) preparation.redundancy = Redundancy::none;
   // Columns are taken to be independent, so a search would spend components on a copy.
   if (!is_gaussian && !follows_start()) preparation.redundancy = Redundancy::multiples;
+  if (!follows_start()) preparation.whole_rows = 4 * kTableRows;
   preparation.with_labels = proportions.has_value();
   prepared = prepare(data, preparation, runtime);
   const Survey& survey = prepared.survey;
@@ -147,7 +149,10 @@ double Setting::min_size(CovarianceModel model, double n_rows) const {
   }
   // Plain maximum likelihood with k given takes any component that can be estimated.
   if (options.reg_covar && options.n_components) return collapse_size(model);
-  const double few = std::min(5.0, n_rows / (4 * static_cast<double>(std::max<Index>(least_k, 2))));
+  // The more rows there are, the larger the clump that chance can make.
+  const double clump = options.n_components ? 5 : std::clamp(n_rows / 50, 5.0, 8.0);
+  const double few =
+      std::min(clump, n_rows / (4 * static_cast<double>(std::max<Index>(least_k, 2))));
   return std::max(collapse_size(model), few);
 }
 

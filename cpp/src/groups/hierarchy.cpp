@@ -5,7 +5,7 @@
 namespace mixscout {
 namespace {
 
-constexpr double kDoubtful = 0.5;
+constexpr double kDoubtful = 0.7;
 constexpr double kClearGap = 10;
 
 void absorb(Components& kept, Components& absorbed) {

@@ -21,8 +21,9 @@ Prepared prepare(const Data& data, const Preparation& preparation, Runtime& runt
   Prepared prepared{survey_for_fit(data, preparation.survey, runtime), {}, {}};
   const Survey& survey = prepared.survey;
   const Index most = preparation.table_rows;
-  Table table =
-      table_from(survey, survey.rows <= 2 * most ? 2 * most : most, preparation.with_labels);
+  Table table = table_from(
+      survey, survey.rows <= std::max(2 * most, preparation.whole_rows) ? survey.rows : most,
+      preparation.with_labels);
   if (!table.is_complete && table.rows() < most / 2) {
     // The rows repeat so much that all of them may fit.
     Table whole = table_from(survey, survey.rows, preparation.with_labels);

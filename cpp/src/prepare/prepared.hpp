@@ -12,6 +12,7 @@ struct Preparation {
   /// The size of the working sample. Data of up to twice as many different rows is taken whole, if
   /// the survey sampled it all.
   Index table_rows = 4096;
+  Index whole_rows = 0;  ///< Data of up to this many rows is taken whole in any case.
   Redundancy redundancy = Redundancy::combinations;
   bool with_labels = false;
 };

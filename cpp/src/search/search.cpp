@@ -120,7 +120,7 @@ class TableSearch {
     // Plain maximum likelihood with k given has the most optima, and the cheapest rounds.
     const MixtureOptions& options = setting_.options;
     const bool is_plain = options.n_components && options.reg_covar;
-    const Index patience = is_plain ? 8 : (setting_.regulariser.pooling ? 5 : 2);
+    const Index patience = is_plain ? 8 : (setting_.regulariser.pooling ? 10 : 2);
     Index idle = 0;
     for (Index round = 0; round == 0 || (round < most_rounds && !problem_.runtime().stopped());
          ++round) {
