@@ -26,10 +26,12 @@ class Ziggurat {
       // The low bits choose the layer, and the high ones a place in it.
       const std::uint64_t bits = random.key();
       const auto layer = bits % kLayers;
-      const double x = static_cast<double>(static_cast<std::int64_t>(bits) >> 11) * 0x1p-52 * edges_[layer];
+      const double x =
+          static_cast<double>(static_cast<std::int64_t>(bits) >> 11) * 0x1p-52 * edges_[layer];
       if (std::abs(x) < edges_[layer + 1]) return x;
       if (layer == 0) return std::copysign(tail(random), x);
-      if (std::lerp(bell(edges_[layer]), bell(edges_[layer + 1]), random.uniform()) < bell(x)) return x;
+      if (std::lerp(bell(edges_[layer]), bell(edges_[layer + 1]), random.uniform()) < bell(x))
+        return x;
     }
   }
 
