@@ -25,8 +25,6 @@ constexpr double kMingling = 0.01;
 constexpr double kTailShare = 0.15;
 /// The distance at which a group is a new class even though it is too small to expect a label.
 constexpr double kUnremarkableDistance = 5;
-/// To find no label where this many are expected has a chance below 1%.
-constexpr double kTellingAbsence = 5;
 /// A background has two centres within kCovered of its deviations that are kFarApart in theirs.
 constexpr double kCovered = 3;
 constexpr double kFarApart = 10;
@@ -87,12 +85,6 @@ Moments Closeness::moments_of(const Components& group) const {
 double Closeness::distance_for_new_class(const Moments& group) const {
   if (context_.labelled_share == 0 || group.labelled_mass > 0) return 0;
   return kUnremarkableDistance - (context_.labelled_share * group.mass);
-}
-
-// So large a group would have shown labels if it were the main part of the class.
-bool Closeness::outweighs_unlabelled(const Moments& group, const Moments& known) const {
-  return group.labelled_mass == 0 && known.labelled_mass > 0 && group.mass > 2 * known.mass &&
-         context_.labelled_share * group.mass > kTellingAbsence;
 }
 
 bool Closeness::is_background(Index component) const {
@@ -173,9 +165,7 @@ double Closeness::operator()(const Components& a, const Components& b) const {
   }
   for (const Index j : b) seen[1] += shared_.row(j).sum();
   const double confusion = mingled / std::max(std::ranges::min(seen), 1.0);
-  if (confusion < 1e-5 || outweighs_unlabelled(first, second) ||
-      outweighs_unlabelled(second, first))
-    return by_distance;
+  if (confusion < 1e-5) return by_distance;
 
   const double depth = std::sqrt(std::min(squared_distance(first.scatter / first.mass, gap),
                                           squared_distance(second.scatter / second.mass, gap)));

@@ -36,7 +36,7 @@ class Closeness {
 
  private:
   [[nodiscard]] double distance_for_new_class(const Moments& group) const;
-  [[nodiscard]] bool outweighs_unlabelled(const Moments& group, const Moments& known) const;
+
   [[nodiscard]] Moments moments_of(const Components& group) const;
   [[nodiscard]] double valley(const Components& a, const Components& b, const Vector& origin,
                               const Vector& direction, double length, double blur) const;
