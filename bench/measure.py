@@ -1,5 +1,6 @@
 """Time and memory, measured in one way for every contender."""
 
+import ctypes
 import os
 import re
 import time
@@ -57,6 +58,7 @@ def _status_bytes(field: str) -> int:
 
 def extra_memory(call: Callable[[], Any]) -> int:
     """The bytes by which a call raises the resident set at its peak. Linux only."""
+    ctypes.CDLL(None).malloc_trim(0)  # Freed memory that is still resident would hide new use.
     Path("/proc/self/clear_refs").write_text("5")  # Resets the high-water mark.
     before = _status_bytes("VmRSS")
     call()
