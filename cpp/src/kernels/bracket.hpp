@@ -17,7 +17,7 @@ inline int scan_bracket(const double* values, const double* weights, int count, 
     const Pack<double> weight = load(weights + row);
     below += x < low ? weight : Pack<double>{};
     deviations = pmadd(weight, pabs(x - pivot), deviations);
-    return differing_lanes<double>((x >= low) & (x <= high) ? weight : Pack<double>{},
+    return differing_lanes<double>(((x >= low) & (x <= high)) ? weight : Pack<double>{},
                                    Pack<double>{});
   });
   bracket.weight_below += predux(below);
