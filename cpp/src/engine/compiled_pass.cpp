@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/require.hpp"
 #include "engine/lowest_rows.hpp"
-#include "engine/require.hpp"
 #include "engine/value_checks.hpp"
 
 namespace mixscout {

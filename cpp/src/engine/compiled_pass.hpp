@@ -7,8 +7,8 @@
 #include <optional>
 #include <tuple>
 
+#include "base/runtime.hpp"
 #include "engine/packed_density.hpp"
-#include "engine/runtime.hpp"
 
 namespace mixscout {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/require.hpp"
+#include "base/require.hpp"
 
 namespace mixscout {
 namespace {

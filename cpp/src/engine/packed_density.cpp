@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "engine/require.hpp"
+#include "base/require.hpp"
 #include "engine/value_checks.hpp"
 #include "mixscout/limits.hpp"
 

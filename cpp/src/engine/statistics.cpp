@@ -1,6 +1,6 @@
 #include "mixscout/statistics.hpp"
 
-#include "engine/require.hpp"
+#include "base/require.hpp"
 
 namespace mixscout {
 

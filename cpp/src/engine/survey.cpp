@@ -4,10 +4,10 @@
 #include <deque>
 #include <map>
 
+#include "base/counter_random.hpp"
+#include "base/require.hpp"
 #include "engine/access.hpp"
-#include "engine/counter_random.hpp"
 #include "engine/lowest_rows.hpp"
-#include "engine/require.hpp"
 #include "engine/value_checks.hpp"
 #include "mixscout/limits.hpp"
 

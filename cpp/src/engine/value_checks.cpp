@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "engine/require.hpp"
+#include "base/require.hpp"
 #include "mixscout/limits.hpp"
 
 namespace mixscout {

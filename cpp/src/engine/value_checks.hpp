@@ -1,7 +1,7 @@
 // What valid data is, and the errors that name the first invalid value.
 #pragma once
 
-#include "engine/runtime.hpp"
+#include "base/runtime.hpp"
 #include "kernels/interface.hpp"
 #include "mixscout/mixture.hpp"
 #include "mixscout/samples.hpp"

@@ -2,7 +2,7 @@
 // and weights multiply after it.
 #pragma once
 
-#include "engine/counter_random.hpp"
+#include "base/counter_random.hpp"
 #include "kernels/densities.hpp"
 
 namespace mixscout::kernels::MIXSCOUT_ISA {

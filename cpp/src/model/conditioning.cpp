@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "engine/require.hpp"
+#include "base/require.hpp"
+#include "base/spread.hpp"
 #include "mixscout/predictor.hpp"
 #include "model/mixture_density.hpp"
-#include "model/spread.hpp"
 
 namespace mixscout {
 namespace {

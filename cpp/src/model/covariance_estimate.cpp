@@ -3,8 +3,8 @@
 #include <cmath>
 #include <utility>
 
-#include "model/eigensystem.hpp"
-#include "model/spread.hpp"
+#include "base/eigensystem.hpp"
+#include "base/spread.hpp"
 
 namespace mixscout {
 namespace {

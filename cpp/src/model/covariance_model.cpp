@@ -3,7 +3,7 @@
 #include <array>
 #include <utility>
 
-#include "engine/require.hpp"
+#include "base/require.hpp"
 
 namespace mixscout {
 

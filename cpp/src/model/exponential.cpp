@@ -1,5 +1,5 @@
+#include "base/spread.hpp"
 #include "model/family.hpp"
-#include "model/spread.hpp"
 
 namespace mixscout {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "engine/random.hpp"
+#include "base/random.hpp"
 #include "mixscout/pass.hpp"
 #include "model/covariance_estimate.hpp"
 

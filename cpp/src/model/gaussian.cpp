@@ -1,8 +1,8 @@
 #include <numbers>
 
-#include "engine/ziggurat.hpp"
+#include "base/spread.hpp"
+#include "base/ziggurat.hpp"
 #include "model/family.hpp"
-#include "model/spread.hpp"
 
 namespace mixscout {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "engine/require.hpp"
+#include "base/require.hpp"
+#include "base/spread.hpp"
 #include "mixscout/limits.hpp"
 #include "model/family.hpp"
-#include "model/spread.hpp"
 
 namespace mixscout {
 namespace {

@@ -1,7 +1,7 @@
 #include "model/mixture_density.hpp"
 
+#include "base/spread.hpp"
 #include "model/family.hpp"
-#include "model/spread.hpp"
 
 namespace mixscout {
 

@@ -1,7 +1,7 @@
 // A mixture as the kernels evaluate it, and its restriction to some columns.
 #pragma once
 
-#include "engine/indexing.hpp"
+#include "base/indexing.hpp"
 #include "mixscout/pass.hpp"
 
 namespace mixscout {

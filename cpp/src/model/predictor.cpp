@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/large_array.hpp"
+#include "base/require.hpp"
 #include "engine/compiled_pass.hpp"
-#include "engine/large_array.hpp"
-#include "engine/require.hpp"
 #include "engine/value_checks.hpp"
 #include "model/family.hpp"
 #include "model/mixture_density.hpp"

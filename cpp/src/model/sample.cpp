@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <numeric>
 
-#include "engine/large_array.hpp"
-#include "engine/require.hpp"
-#include "engine/runtime.hpp"
+#include "base/large_array.hpp"
+#include "base/require.hpp"
+#include "base/runtime.hpp"
+#include "base/spread.hpp"
 #include "model/family.hpp"
-#include "model/spread.hpp"
 
 namespace mixscout {
 

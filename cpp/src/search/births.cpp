@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "base/spread.hpp"
 #include "model/mixture_density.hpp"
-#include "model/spread.hpp"
 #include "search/moves.hpp"
 
 namespace mixscout {

@@ -2,10 +2,10 @@
 #include <cmath>
 #include <set>
 
-#include "fit/seeding.hpp"
+#include "base/spread.hpp"
 #include "model/mixture_density.hpp"
-#include "model/spread.hpp"
 #include "search/moves.hpp"
+#include "search/seeding.hpp"
 
 namespace mixscout {
 namespace {

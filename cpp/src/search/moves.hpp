@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "fit/problem.hpp"
+#include "em/problem.hpp"
 
 namespace mixscout {
 

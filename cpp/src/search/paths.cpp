@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/spread.hpp"
+#include "base/spread.hpp"
 
 namespace mixscout {
 namespace {

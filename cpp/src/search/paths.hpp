@@ -1,8 +1,8 @@
 // The two routes to a good model: down from too many components, and up from one.
 #pragma once
 
-#include "fit/seeding.hpp"
 #include "search/refiner.hpp"
+#include "search/seeding.hpp"
 
 namespace mixscout {
 

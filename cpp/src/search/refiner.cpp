@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "fit/seeding.hpp"
+#include "search/seeding.hpp"
 
 namespace mixscout {
 namespace {

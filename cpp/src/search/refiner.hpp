@@ -1,8 +1,8 @@
 // Local search: tries moves and other covariance models, and keeps what lowers the criterion.
 #pragma once
 
-#include "fit/iterate.hpp"
-#include "fit/ledger.hpp"
+#include "em/iterate.hpp"
+#include "search/ledger.hpp"
 #include "search/moves.hpp"
 
 namespace mixscout {

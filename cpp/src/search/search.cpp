@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/spread.hpp"
+#include "base/spread.hpp"
 #include "search/patches.hpp"
 #include "search/paths.hpp"
 

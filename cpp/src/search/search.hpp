@@ -1,7 +1,7 @@
 // The search for the number of components, the covariance model and the best optimum.
 #pragma once
 
-#include "fit/ledger.hpp"
+#include "search/ledger.hpp"
 
 namespace mixscout {
 

@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "fit/seeding.hpp"
+#include "base/spread.hpp"
+#include "data/cuts.hpp"
 #include "model/mixture_density.hpp"
-#include "model/spread.hpp"
-#include "prepare/cuts.hpp"
 #include "search/moves.hpp"
+#include "search/seeding.hpp"
 
 namespace mixscout {
 namespace {

@@ -1,0 +1,25 @@
+// Fits a mixture for the sake of its groups rather than its density.
+#pragma once
+
+#include "em/setting.hpp"
+#include "grouping/hierarchy.hpp"
+
+namespace mixscout {
+
+struct GroupRules {
+  Index least_groups = 1;
+  double least_distance = 0;  ///< See Closeness.
+  Matrix proposed = {};       ///< Centres for one more start, on all the data's columns.
+};
+
+struct GroupFit {
+  MixtureSummary summary;  ///< On all the data's columns.
+  Closeness closeness;
+  Hierarchy hierarchy;
+};
+
+/// Where the options leave the number of components, the covariances and their regularisation all
+/// open, this chooses them to suit groups, and changes the setting to say so.
+GroupFit fit_groups(Setting& setting, const Data& data, const GroupRules& rules, Runtime& runtime);
+
+}  // namespace mixscout

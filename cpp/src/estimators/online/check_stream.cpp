@@ -1,0 +1,67 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/require.hpp"
+#include "mixscout/online.hpp"
+
+namespace mixscout {
+namespace {
+
+bool is_amount(double value) { return std::isfinite(value) && value >= 0; }
+
+bool is_count(Index count) { return count >= 0 && count < Index{1} << 62; }
+
+bool suits(const Moments& moments, const Mixture& mixture, Index scatter_columns) {
+  const Index d = mixture.n_columns();
+  const bool has_shape =
+      mixture.family == Family::gaussian
+          ? moments.scatter.rows() == d && moments.scatter.cols() == scatter_columns
+          : moments.scatter.size() == 0;
+  return has_shape && is_amount(moments.mass) && moments.mean.size() == d &&
+         moments.mean.allFinite() && moments.scatter.allFinite();
+}
+
+bool suits(const Survey& survey, Index n_columns) {
+  const RowSelection& sampled = survey.sampled;
+  const Index n = sampled.values.rows();
+  return survey.minimum.size() == n_columns && survey.maximum.size() == n_columns &&
+         survey.has_missing.size() == n_columns && sampled.values.cols() == n_columns && n > 0 &&
+         n <= sampled.capacity && n <= survey.rows && is_count(survey.rows) &&
+         is_amount(survey.weight) && survey.weight > 0 && sampled.weights.size() == n &&
+         sampled.labels.size() == n && sampled.priorities.size() == n &&
+         (sampled.priorities.array() >= 0).all() && survey.class_weights.size() == 0 &&
+         survey.labelled.empty() && survey.distinct.values.rows() == 0;
+}
+
+}  // namespace
+
+void Stream::validate() const {
+  const Mixture& mixture = summary.mixture;
+  require(is_count(n_chunks) && is_count(n_rows), "the stream's counts are out of range");
+  if (n_chunks > 0 || mixture.n_components() > 0) {
+    mixture.validate();
+    require(mixture.family == options.family, "the stream's options and model differ in family");
+    require(is_amount(summary.n_rows) && summary.n_rows > 0,
+            "a stream continues only from a model that was fitted to rows");
+  }
+  if (n_chunks == 0) {
+    require(survey.minimum.size() == 0 && reviewed_weight == 0, "a new stream has seen no rows");
+    return;
+  }
+  const Index d = mixture.n_columns();
+  const std::vector<Moments>& components = statistics.components;
+  require(std::ssize(components) == mixture.n_components(),
+          "the stream needs statistics for each component");
+  const bool are_diagonal = mixture.model.is_diagonal() && components[0].scatter.cols() == 1;
+  require(std::ranges::all_of(components,
+                              [&](const Moments& moments) {
+                                return suits(moments, mixture, are_diagonal ? 1 : d);
+                              }) &&
+              is_amount(statistics.background_mass) && is_amount(effective_rows),
+          "the stream's statistics do not suit its model");
+  require(floor.size() == d && floor.allFinite() && (floor.array() >= 0).all(),
+          "the stream needs a floor for each column");
+  require(suits(survey, d), "the stream's sample does not suit its model");
+}
+
+}  // namespace mixscout

@@ -1,0 +1,26 @@
+// The record of the models that a search tried.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+#include <tuple>
+
+#include "em/problem.hpp"
+
+namespace mixscout {
+
+/// Keeps the best fit of each model and k on each set of rows. Any thread may write to it.
+class Ledger {
+ public:
+  void note(const Problem& problem, const Fit& fit);
+
+  /// The chosen model first. Each other model and k stands once, from the most rows that it saw.
+  [[nodiscard]] std::vector<Trial> trials(const Problem& problem, const Fit& chosen) const;
+
+ private:
+  std::mutex mutex_;
+  std::map<std::tuple<double, Index, std::string>, Trial> best_;
+};
+
+}  // namespace mixscout
