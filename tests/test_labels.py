@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.metrics import get_scorer
 
 import mixscout as ms
 from tests.estimators import CLASSIFIERS, few_labels, groups, make
@@ -52,6 +53,14 @@ class TestEveryClassifier:
         assert model.classes_[model.predict_proba(X).argmax(axis=1)].tolist() == expected
         assert model.score(X, y) == 1
 
+    def test_classes_are_sorted_as_the_scorers_assume(self, kind):
+        model = make(kind).fit(X, spelt("rose", "tulip", None))
+        assert model.classes_.tolist() == ["new-1", "rose", "tulip"]
+        assert model.new_classes_.tolist() == ["new-1"]
+        truth = np.array(["rose", "tulip", "new-1"])[TRUTH]
+        assert get_scorer("neg_log_loss")(model, X, truth) > -1e-6
+        assert model.predict(X).tolist() == truth.tolist()
+
     def test_score_weighs_the_labelled_rows(self, kind):
         model = make(kind).fit(X, CODES)
         assert model.score(X[:4], [0, 99, -1, 0], sample_weight=[1, 5, 100, 2]) == 3 / 8
@@ -72,3 +81,8 @@ class TestEveryClassifier:
     def test_bad_labels(self, kind, y, cause):
         with pytest.raises(ValueError, match=cause):
             make(kind).fit(X, y)
+
+
+def test_decisions_are_positions_in_the_sorted_classes():
+    model = ms.SequentialClassifier(consolidate=False).fit(X, spelt("rose", "tulip", None))
+    assert model.classes_[model.decisions_[:2]].tolist() == ["rose", "tulip"]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from . import _core
+from ._estimator import reads_one_fit
 from ._grouped import GroupedMixture
 from ._mixture import BaseMixture
 from ._parameters import RandomState, automatic, choice, integer
@@ -46,7 +47,7 @@ class MixtureClassifier(PartialLabelClassifier, GroupedMixture):
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
-        The known classes, sorted, and then the new ones.
+        The known and the new classes, sorted.
     new_classes_ : ndarray
         The new classes, largest first. Numbers continue after the largest label; other labels
         get ``"new-1"``, ``"new-2"``, ..., skipping any that y uses.
@@ -125,6 +126,7 @@ class MixtureClassifier(PartialLabelClassifier, GroupedMixture):
         self._commit(table.columns, known=known, n_new=fit.n_new_classes, **state)
         return self
 
+    @reads_one_fit
     def summary(self) -> Summary:
         """Describe the classes, known and new, the mixture and what was set aside.
 
@@ -133,15 +135,15 @@ class MixtureClassifier(PartialLabelClassifier, GroupedMixture):
         str
             Notebooks show it as tables.
         """
-        self._require_fit()
-        return self._summary("class", list(self.classes_), self._class_facts(), [])
+        return self._summary("class", self._class_names(), self._class_facts(), [])
 
     def _attributes(self, state: Mapping[str, Any]) -> dict[str, Any]:
         attributes = self._group_attributes(state)
         attributes |= self._class_attributes(
             state["known"], state["n_new"], state["labels"], attributes["_model"]
         )
-        return attributes | {"component_classes_": attributes["classes_"][state["grouping"].groups]}
+        groups = state["grouping"].groups
+        return attributes | {"component_classes_": attributes["_classes_by_code"][groups]}
 
     def _check_state(self) -> None:
         self._check_groups(len(self.classes_))

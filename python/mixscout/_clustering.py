@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClusterMixin
 
 from . import _core
+from ._estimator import reads_one_fit
 from ._grouped import GroupedMixture
 from ._mixture import BaseMixture
 from ._parameters import RandomState, automatic, integer
@@ -138,6 +139,7 @@ class MixtureClustering(ClusterMixin, GroupedMixture):
         self._require_fit()
         return self.mixture_.score(X, sample_weight=sample_weight)
 
+    @reads_one_fit
     def summary(self) -> Summary:
         """Describe the clusters, the runners-up, the mixture and what was set aside.
 
@@ -146,7 +148,6 @@ class MixtureClustering(ClusterMixin, GroupedMixture):
         str
             Notebooks show it as tables.
         """
-        self._require_fit()
         solutions = Section(
             "The chosen number of clusters and its runners-up",
             ["clusters", "separation of the closest two (0 to 1)"],

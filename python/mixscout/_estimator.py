@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -13,8 +14,24 @@ from sklearn.utils.validation import validate_data
 from . import _core
 from ._arrays import Array
 from ._control import thread_count
+from ._read_only import ReadOnlyArray, read_only
 from ._reading import column_names, read_table
 from ._table import Columns, RowFunction, Table, is_dask, is_lazy
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def reads_one_fit(method: Method) -> Method:
+    """Let a method that reads several attributes see one fit, even if another thread refits."""
+
+    @functools.wraps(method)
+    def on_snapshot(self: Estimator, *arguments: Any, **keywords: Any) -> Any:
+        self._require_fit()
+        snapshot = object.__new__(type(self))
+        snapshot.__dict__ = self.__dict__  # A commit replaces it, and never edits it.
+        return method(snapshot, *arguments, **keywords)
+
+    return cast(Method, on_snapshot)
 
 
 class Estimator(BaseEstimator):
@@ -49,11 +66,23 @@ class Estimator(BaseEstimator):
         # One assignment, so that Ctrl-C or another thread never meets half a model.
         self.__dict__ = kept | {name: value for name, value in fitted.items() if value is not None}
 
-    def __sklearn_is_fitted__(self) -> bool:
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name.endswith("_") and isinstance(vars(self).get(name), ReadOnlyArray):
+            raise AttributeError(f"{name} cannot be assigned: the model would not follow it")
+        super().__setattr__(name, value)
+
+    def _is_fitted(self) -> bool:
+        """Raise ValueError if parameters were assigned that make no model."""
         return "_state" in vars(self)
 
+    def __sklearn_is_fitted__(self) -> bool:
+        try:
+            return self._is_fitted()
+        except ValueError:  # A notebook's display asks this between two assignments.
+            return False
+
     def _require_fit(self) -> None:
-        if not self.__sklearn_is_fitted__():
+        if not self._is_fitted():
             raise NotFittedError(
                 f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
             )
@@ -92,11 +121,18 @@ class Estimator(BaseEstimator):
         # A lazy attribute holds the graph of the training data, which is no part of the model.
         state = {key: value for key, value in super().__getstate__().items() if not is_lazy(value)}
         if "_state" in state:
-            state["_state"] = self._concrete_state()
-        return state
+            state["_state"] = without_lazy(state["_state"])
+        # NumPy's pickles and copies forget that an array was read-only.
+        names = [name for name, value in state.items() if isinstance(value, ReadOnlyArray)]
+        return state | {"_read_only": names}
 
-    def _concrete_state(self) -> dict[str, Any]:
-        return {key: None if is_lazy(value) else value for key, value in self._state.items()}
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        restored = {name: read_only(state[name]) for name in state.pop("_read_only", ())}
+        super().__setstate__(state | restored)
+
+
+def without_lazy(state: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: None if is_lazy(value) else value for key, value in state.items()}
 
 
 def check_rows(labels: Array | None, outliers: Array | None, n_groups: int) -> None:

@@ -12,7 +12,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
 from . import _core, _report
 from ._arrays import Array
 from ._control import Callback, warn_if_unfinished, watch
-from ._estimator import Estimator, check_rows
+from ._estimator import Estimator, check_rows, reads_one_fit
 from ._parameters import (
     RandomState,
     automatic,
@@ -24,6 +24,7 @@ from ._parameters import (
     real,
     seed,
 )
+from ._read_only import read_only
 from ._summary import Section, Summary, summarise
 
 if TYPE_CHECKING:
@@ -249,6 +250,7 @@ class AdaptiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
         table = self._read(X, sample_weight)
         return -sum(table.per_chunk(self._centres.inertia, self._control()))
 
+    @reads_one_fit
     def summary(self) -> Summary:
         """Describe the clusters, the metric and what was set aside.
 
@@ -257,7 +259,6 @@ class AdaptiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
         str
             Notebooks show it as tables.
         """
-        self._require_fit()
         fit: _core.KMeansSummary = self._state["fit"]
         model, per_cluster, columns = fit.model, self._state["per_cluster"], self._columns
         names = range(len(self.cluster_centers_))
@@ -312,8 +313,8 @@ class AdaptiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
         return {
             "_centres": _Centres(model),
             "_n_features_out": len(model.centres),
-            "cluster_centers_": model.centres,
-            "metric_": metrics if state["per_cluster"] else metrics[0],
+            "cluster_centers_": read_only(model.centres),
+            "metric_": read_only(metrics if state["per_cluster"] else metrics[0]),
             "labels_": state["labels"],
             "outliers_": state["outliers"],
             "inertia_": history[-1],

@@ -90,7 +90,15 @@ def _sorted_objects(labels: set[Any]) -> Array:
     if not all(isinstance(label, str | Real | np.bool_) for label in labels):
         kinds = ", ".join(sorted({type(label).__name__ for label in labels}))
         raise ValueError(f"Unknown label type: y must hold numbers or text, and has {kinds}.")
-    return np.array(sorted(labels, key=lambda label: (isinstance(label, str), label)), object)
+    return np.array(sorted(labels, key=_numbers_first), object)
+
+
+def _numbers_first(label: Any) -> tuple[bool, Any]:
+    return isinstance(label, str), label
+
+
+def sorting_order(classes: Array) -> Array:
+    return np.array(sorted(range(len(classes)), key=lambda code: _numbers_first(classes[code])))
 
 
 def encode_labels(y: Array, classes: Array) -> Array:

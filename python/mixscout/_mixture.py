@@ -15,7 +15,7 @@ from sklearn.base import DensityMixin
 from . import _core, _report
 from ._arrays import Array
 from ._control import Callback, iteration_record, warn_if_unfinished, watch
-from ._estimator import Estimator, check_rows
+from ._estimator import Estimator, check_rows, reads_one_fit
 from ._model import Model
 from ._parameters import (
     RandomState,
@@ -28,6 +28,7 @@ from ._parameters import (
     real,
     seed,
 )
+from ._read_only import read_only
 from ._start import attach_start
 from ._summary import Summary, summarise
 from ._table import Columns, Table, is_dask
@@ -160,7 +161,7 @@ class BaseMixture(DensityMixin, Estimator):
         """
         if is_dask(X):
             raise ValueError("partial_fit takes one chunk in memory: pass a Dask array to fit")
-        if self.__sklearn_is_fitted__():
+        if self._is_fitted():
             table = self._read(X, sample_weight)
             columns, settings = self._columns, self._fitted_settings()
             stream = self._state.get("stream") or self._stream_from_fit(table)
@@ -279,6 +280,7 @@ class BaseMixture(DensityMixin, Estimator):
             self._model.mixture, n_samples, seed(self.random_state), self._control()
         )
 
+    @reads_one_fit
     def summary(self) -> Summary:
         """Describe the model, its runners-up, its components and what was set aside.
 
@@ -287,7 +289,6 @@ class BaseMixture(DensityMixin, Estimator):
         str
             Notebooks show it as tables.
         """
-        self._require_fit()
         state, names = self._state, range(self._model.mixture.n_components)
         return summarise(
             type(self).__name__,
@@ -310,14 +311,15 @@ class BaseMixture(DensityMixin, Estimator):
         # As in scikit-learn, assigned parameters make a new model. They are read at the next use,
         # because they need not agree with each other until all have been assigned.
         if name in _PARAMETER_SOURCES:
-            self.__dict__.pop("_state", None)
-            self.__dict__["_assigned_"] = {name, *vars(self).get("_assigned_", ())}
-        super().__setattr__(name, value)
+            kept = {key: item for key, item in vars(self).items() if key != "_state"}
+            self.__dict__ = kept | {name: value, "_assigned_": {name, *kept.get("_assigned_", ())}}
+        else:
+            super().__setattr__(name, value)
 
-    def __sklearn_is_fitted__(self) -> bool:
+    def _is_fitted(self) -> bool:
         if "_assigned_" in vars(self):
             self._adopt_assigned()
-        return super().__sklearn_is_fitted__()
+        return super()._is_fitted()
 
     def _adopt_assigned(self) -> None:
         assigned = vars(self)["_assigned_"]
@@ -389,7 +391,7 @@ class BaseMixture(DensityMixin, Estimator):
             "start": _core.Start(**start),
             "seed": seed(self.random_state),
         } | self._family_options()
-        if flag("warm_start", self.warm_start) and self.__sklearn_is_fitted__():
+        if flag("warm_start", self.warm_start) and self._is_fitted():
             fields |= self._warm_options(fields, table)
         return _core.MixtureOptions(**fields)
 
@@ -443,9 +445,7 @@ class BaseMixture(DensityMixin, Estimator):
         model = Model(mixture)  # First, since it checks the mixture.
         parameters = {"weights_": mixture.weights, "means_": mixture.means}
         parameters |= self._family_parameters(mixture, state)
-        for array in parameters.values():
-            array.flags.writeable = False  # An edit in place could not reach the model.
-        return parameters | {
+        return {name: read_only(array) for name, array in parameters.items()} | {
             "_model": model,
             "n_components_": mixture.n_components,
             "n_parameters_": mixture.n_parameters,

@@ -2,27 +2,36 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 
+from . import _core
 from ._arrays import Array
-from ._estimator import Estimator
-from ._labels import NO_LABEL, encode_labels, with_new_classes, with_noise_class
+from ._estimator import Estimator, reads_one_fit
+from ._labels import NO_LABEL, encode_labels, sorting_order, with_new_classes, with_noise_class
 from ._model import Model
 from ._table import map_entries
 
 
 class PartialLabelClassifier(ClassifierMixin, Estimator):
-    """A classifier whose `_model` has one group for each of `classes_`."""
+    """A classifier whose `_model` has one group for each class.
+
+    The core's codes number the known classes and then the new ones, while `classes_` is sorted, as
+    scikit-learn's scorers assume.
+    """
 
     classes_: Array
     new_classes_: Array
     _model: Model
-    _class_of_code: Array
+    _classes_by_code: Array
+    _class_of_code: Array  # The same, and -1 for the noise.
+    _code_of_class: Array
 
+    @reads_one_fit
     def predict(self, X: ArrayLike) -> Any:
         """Return the most probable class of each row, known or new.
 
@@ -38,6 +47,24 @@ class PartialLabelClassifier(ClassifierMixin, Estimator):
         table = self._read(X)
         return map_entries(self._class_of_code.take, self._per_row(self._model.predict, table))
 
+    @reads_one_fit
+    def predict_proba(self, X: ArrayLike) -> Any:
+        """Return the probability of each class for each row.
+
+        Parameters
+        ----------
+        X : array-like, data frame or Dask array of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            In the order of `classes_`. If the mixture has ``noise=True``, one more column, the
+            last, is the noise's.
+        """
+        table = self._read(X)
+        return self._per_row(partial(_probabilities, self._model, self._code_of_class), table)
+
+    @reads_one_fit
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the accuracy on the rows that y labels.
 
@@ -61,6 +88,10 @@ class PartialLabelClassifier(ClassifierMixin, Estimator):
         counted = (truth != NO_LABEL) * (1 if weights is None else weights)
         return float((counted * (predicted == truth)).sum() / counted.sum())
 
+    def _class_names(self) -> list[Any]:
+        """Return the class of each of the model's groups."""
+        return list(self._classes_by_code)
+
     def _class_facts(self) -> dict[str, Any]:
         """Return the lines of a summary that name the classes."""
         return {
@@ -78,9 +109,21 @@ class PartialLabelClassifier(ClassifierMixin, Estimator):
             raise ValueError("there are more new classes than components")
         classes = with_new_classes(known, n_new)
         class_of_code = classes if model.mixture.noise is None else with_noise_class(classes)
+        order = sorting_order(classes)
         return {
+            "_classes_by_code": classes,
             "_class_of_code": class_of_code,
-            "classes_": classes,
+            "_code_of_class": order,
+            "classes_": classes[order],
             "new_classes_": np.copy(classes[len(known) :]),
             "transduction_": None if codes is None else map_entries(class_of_code.take, codes),
         }
+
+
+def _probabilities(
+    model: Model, order: Array, rows: _core.Samples, control: _core.Control
+) -> Array:
+    probabilities = model.predict_proba(rows, control)
+    moved = np.flatnonzero(order != np.arange(len(order)))
+    probabilities[:, moved] = probabilities[:, order[moved]]
+    return probabilities

@@ -13,7 +13,7 @@ import numpy as np
 
 from . import _core
 from ._encoding import decode_array, decode_scalar, encode_array, encode_scalar
-from ._estimator import Estimator
+from ._estimator import Estimator, without_lazy
 from ._table import Columns, is_dask
 
 _FORMAT = "mixscout"
@@ -165,7 +165,7 @@ def _encode_estimator(model: Estimator) -> dict[str, Any]:
     return node | {
         "n_features": n_columns,
         "feature_names": None if names is None else names.tolist(),
-        "state": _each(model._concrete_state()),
+        "state": _each(without_lazy(model._state)),
     }
 
 

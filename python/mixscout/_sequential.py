@@ -5,15 +5,18 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core, _report
 from ._arrays import Array
 from ._control import watch
-from ._estimator import check_rows
+from ._estimator import check_rows, reads_one_fit
+from ._labels import NO_LABEL
 from ._model import Model
 from ._parameters import RandomState, choice, flag, integer, real, seed
 from ._partial_labels import PartialLabelClassifier
+from ._read_only import read_only
 from ._summary import Section, Summary, summarise
 from ._table import is_dask
 
@@ -71,7 +74,7 @@ class SequentialClassifier(PartialLabelClassifier):
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
-        The known classes, sorted, and then the new ones.
+        The known and the new classes, sorted.
     new_classes_ : ndarray
         Largest first, or without `consolidate` as they were founded. They are named as
         `MixtureClassifier` names them.
@@ -172,21 +175,6 @@ class SequentialClassifier(PartialLabelClassifier):
         self._commit(table.columns, fit=fit, known=known, labels=labels, outliers=outliers)
         return self
 
-    def predict_proba(self, X: ArrayLike) -> Any:
-        """Return the probability of each class for each row.
-
-        Parameters
-        ----------
-        X : array-like, data frame or Dask array of shape (n_samples, n_features)
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes)
-            Without `consolidate` it follows from the distances alone, not the classes' shares.
-        """
-        table = self._read(X)
-        return self._per_row(self._model.predict_proba, table)
-
     def tail_probability(self, X: ArrayLike) -> Any:
         """Return the chance that a row of its nearest class lies at least as far out as each row.
 
@@ -203,6 +191,7 @@ class SequentialClassifier(PartialLabelClassifier):
         table = self._read(X)
         return self._per_row(self._tails, table)
 
+    @reads_one_fit
     def summary(self) -> Summary:
         """Describe the classes, known and new, the passes and what was set aside.
 
@@ -211,7 +200,6 @@ class SequentialClassifier(PartialLabelClassifier):
         str
             Notebooks show it as tables.
         """
-        self._require_fit()
         state, columns = self._state, self._columns
         fit: _core.SequentialSummary = state["fit"]
         is_book = len(fit.decisions) > 0
@@ -225,7 +213,7 @@ class SequentialClassifier(PartialLabelClassifier):
                 columns, fit.mixture.informative_columns
             ),
         }
-        names = list(self.classes_)
+        names = self._class_names()
         if is_book:  # Its mixture is a rule for the last step, whose weights are no proportions.
             counts = _report.count_rows(state["labels"], len(names))
             sections = [
@@ -247,13 +235,15 @@ class SequentialClassifier(PartialLabelClassifier):
     def _attributes(self, state: Mapping[str, Any]) -> dict[str, Any]:
         fit: _core.SequentialSummary = state["fit"]
         model, decisions = Model(fit.mixture, fit.grouping), fit.decisions
-        return self._class_attributes(state["known"], fit.n_new_classes, state["labels"], model) | {
+        classes = self._class_attributes(state["known"], fit.n_new_classes, state["labels"], model)
+        positions = np.append(classes["_code_of_class"].argsort(), NO_LABEL)
+        return classes | {
             "_model": model,
             "_tails": _Tails(fit.classes),
             "outliers_": state["outliers"],
-            "covariance_": fit.classes.covariance,
+            "covariance_": read_only(fit.classes.covariance),
             "history_": [record.as_dict() for record in fit.history],
-            "decisions_": decisions if len(decisions) > 0 else None,
+            "decisions_": positions[decisions] if len(decisions) > 0 else None,
         }
 
     def _check_state(self) -> None:

@@ -30,7 +30,7 @@ def read_rows(model: Estimator, X: Any) -> MemoryTable:
 def group_names(model: Any, n_groups: int) -> list[str]:
     if not hasattr(model, "classes_"):
         return [str(group) for group in range(n_groups)]
-    return [str(name) for name in model.classes_]
+    return [str(name) for name in model._class_names()]
 
 
 def new_groups(model: Any, n_groups: int) -> Any:
