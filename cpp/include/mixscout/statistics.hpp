@@ -14,8 +14,15 @@ struct MIXSCOUT_EXPORT Moments {
   Vector mean;
   /// Sum of squares about the mean: d x d, its diagonal as d x 1, or empty.
   Matrix scatter;
+  /// Heavy tails make far rows count for less in the mean and the scatter. This is the average of
+  /// those factors.
+  double mean_weight = 1;
+  /// Further averages over the rows, which the family defines.
+  Vector averages = Vector();
 
   Moments& operator+=(const Moments& other);
+  /// Multiplies the weight of every row.
+  Moments& operator*=(double factor);
 };
 
 struct MIXSCOUT_EXPORT Statistics {

@@ -12,15 +12,30 @@ Moments& Moments::operator+=(const Moments& other) {
               scatter.cols() == other.scatter.cols(),
           "the moments differ in shape");
   const Vector gap = other.mean - mean;
-  const double share = other.mass / (mass + other.mass);
+  const double weight = mass * mean_weight;
+  const double other_weight = other.mass * other.mean_weight;
+  const double share = other_weight > 0 ? other_weight / (weight + other_weight) : 0;
   if (scatter.cols() == 1) {
-    scatter += other.scatter + (mass * share) * gap.cwiseAbs2();
+    scatter += other.scatter + (weight * share) * gap.cwiseAbs2();
   } else if (scatter.size() > 0) {
-    scatter += other.scatter + (mass * share) * gap.lazyProduct(gap.transpose());
+    scatter += other.scatter + (weight * share) * gap.lazyProduct(gap.transpose());
   }
   mean += share * gap;
   mass += other.mass;
   labelled_mass += other.labelled_mass;
+  mean_weight += other.mass / mass * (other.mean_weight - mean_weight);
+  if (averages.size() == other.averages.size()) {
+    averages += other.mass / mass * (other.averages - averages);
+  } else if (averages.size() == 0) {
+    averages = other.averages;
+  }
+  return *this;
+}
+
+Moments& Moments::operator*=(double factor) {
+  mass *= factor;
+  labelled_mass *= factor;
+  scatter *= factor;
   return *this;
 }
 

@@ -26,7 +26,7 @@ Density density_of(const Mixture& mixture, const Vector& rounding) {
 
 Mixture restricted(const Mixture& mixture, const std::vector<Index>& columns) {
   Mixture part = mixture;
-  part.means = take_columns(mixture.means, columns);
+  if (mixture.n_components() > 0) part.means = take_columns(mixture.means, columns);
   for (Matrix& covariance : part.covariances) covariance = restricted(covariance, columns);
   if (part.noise) {
     part.noise->lower = take(mixture.noise->lower, columns);
