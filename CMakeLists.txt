@@ -14,6 +14,8 @@ find_package(Eigen3 CONFIG REQUIRED PATH_SUFFIXES cmeel.prefix/share/eigen3/cmak
 if(Eigen3_VERSION VERSION_LESS 3.4)
   message(FATAL_ERROR "mixscout needs Eigen 3.4 or later, and found ${Eigen3_VERSION}")
 endif()
+# Likewise the nlohmann-json build requirement, which has headers and no CMake package.
+find_path(MIXSCOUT_JSON_INCLUDE_DIR nlohmann/json_fwd.hpp PATH_SUFFIXES nlohmann_json/include REQUIRED)
 find_package(Threads REQUIRED)
 
 add_subdirectory(cpp)

@@ -31,6 +31,7 @@ nav:
   - large-data.md
   - migrating.md
   - cpp.md
+  - saved-files.md
   - methods.md
   - benchmarks.md
   - limits.md

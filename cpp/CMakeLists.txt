@@ -20,6 +20,8 @@ target_include_directories(
          $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}/include>
   PRIVATE src)
 target_link_libraries(mixscout PUBLIC Eigen3::Eigen PRIVATE Threads::Threads)
+file(GLOB io_sources src/io/*.cpp)
+set_source_files_properties(${io_sources} PROPERTIES INCLUDE_DIRECTORIES ${MIXSCOUT_JSON_INCLUDE_DIR})
 # Saves a third of each file's time. A compiler cache saves more, and does not work with this.
 if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
   target_precompile_headers(mixscout PRIVATE <Eigen/Core> <algorithm> <condition_variable> <map>

@@ -43,9 +43,9 @@ def test_the_wine_example_reports_its_choice_and_draws(capsys):
     assert plt.imread("wine.png").std() > 0
 
 
-@pytest.mark.parametrize(("language", "source"), [("cpp", "tour.cpp"), ("cmake", "CMakeLists.txt")])
+@pytest.mark.parametrize(("language", "source"), [("cpp", "*.cpp"), ("cmake", "CMakeLists.txt")])
 def test_cpp_blocks_come_from_the_example(language, source):
-    program = unindented((ROOT / "cpp/examples" / source).read_text())
+    program = unindented("".join(map(Path.read_text, (ROOT / "cpp/examples").glob(source))))
     excerpts = [block for page in PAGES for block in blocks(page, language)]
     assert excerpts
     for block in excerpts:

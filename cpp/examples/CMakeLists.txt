@@ -12,3 +12,6 @@ endif()
 add_executable(tour tour.cpp)
 target_link_libraries(tour PRIVATE mixscout::mixscout)
 add_test(NAME tour COMMAND tour)
+
+add_executable(apply apply.cpp)
+target_link_libraries(apply PRIVATE mixscout::mixscout)

@@ -16,4 +16,5 @@ PYBIND11_MODULE(_core, module) {
   bind_online(module);
   bind_kmeans(module);
   bind_sequential(module);
+  bind_saved_model(module);
 }

@@ -120,10 +120,8 @@ class MixtureClassifier(PartialLabelClassifier, GroupedMixture):
         }
         table = self._read_training(X, sample_weight)
         known = table.attach_labels(y)
-        fit, state = self._fit_groups(
-            table, _core.fit_classifier, _core.ClassifierOptions, **fields
-        )
-        self._commit(table.columns, known=known, n_new=fit.n_new_classes, **state)
+        state = self._fit_groups(table, _core.fit_classifier, _core.ClassifierOptions, **fields)
+        self._commit(table.columns, known=known, **state)
         return self
 
     @reads_one_fit
@@ -140,9 +138,9 @@ class MixtureClassifier(PartialLabelClassifier, GroupedMixture):
     def _attributes(self, state: Mapping[str, Any]) -> dict[str, Any]:
         attributes = self._group_attributes(state)
         attributes |= self._class_attributes(
-            state["known"], state["n_new"], state["labels"], attributes["_model"]
+            state["known"], state["fit"], state["labels"], attributes["_model"]
         )
-        groups = state["grouping"].groups
+        groups = state["fit"].grouping.groups
         return attributes | {"component_classes_": attributes["_classes_by_code"][groups]}
 
     def _check_state(self) -> None:

@@ -111,10 +111,10 @@ class MixtureClustering(ClusterMixin, GroupedMixture):
         """
         n_clusters = automatic(integer, "n_clusters", self.n_clusters)
         table = self._read_training(X, sample_weight)
-        fit, state = self._fit_groups(
+        state = self._fit_groups(
             table, _core.fit_clustering, _core.ClusteringOptions, n_clusters=n_clusters
         )
-        self._commit(table.columns, n_clusters=fit.n_clusters, solutions=fit.solutions, **state)
+        self._commit(table.columns, **state)
         return self
 
     def predict(self, X: ArrayLike) -> Any:
@@ -153,7 +153,7 @@ class MixtureClustering(ClusterMixin, GroupedMixture):
             ["clusters", "separation of the closest two (0 to 1)"],
             [
                 (solution.n_clusters, f"{solution.separation:.3f}")
-                for solution in self._state["solutions"][: 1 + N_RUNNERS_UP]
+                for solution in self._state["fit"].solutions[: 1 + N_RUNNERS_UP]
             ],
         )
         facts = {"clusters": self.n_clusters_}
@@ -161,16 +161,16 @@ class MixtureClustering(ClusterMixin, GroupedMixture):
 
     def _attributes(self, state: Mapping[str, Any]) -> dict[str, Any]:
         return self._group_attributes(state) | {
-            "n_clusters_": state["n_clusters"],
+            "n_clusters_": state["fit"].n_clusters,
             "labels_": state["labels"],
-            "component_clusters_": state["grouping"].groups,
+            "component_clusters_": state["fit"].grouping.groups,
             "solutions_": [
                 {
                     "n_clusters": solution.n_clusters,
                     "component_clusters": solution.groups,
                     "separation": solution.separation,
                 }
-                for solution in state["solutions"]
+                for solution in state["fit"].solutions
             ],
         }
 

@@ -11,6 +11,7 @@ import numpy
 import numpy.typing
 
 __all__: list[str] = [
+    "FORMAT_VERSION",
     "MAX_THREADS",
     "ClassifierOptions",
     "ClassifierSummary",
@@ -38,6 +39,7 @@ __all__: list[str] = [
     "Predictor",
     "RowSelection",
     "Samples",
+    "SavedModel",
     "Score",
     "SequentialOptions",
     "SequentialPass",
@@ -61,11 +63,13 @@ __all__: list[str] = [
     "fit_mixture",
     "fit_sequential",
     "instruction_set",
+    "load",
     "marginal",
     "partial_fit",
     "run_pass",
     "run_survey",
     "sample",
+    "save",
     "supported_instruction_sets",
     "version",
 ]
@@ -782,6 +786,33 @@ class TailProbability:
     ) -> typing.Annotated[numpy.typing.NDArray[numpy.float64], "[m, 1]"]: ...
     def __init__(self, classes: NormalClasses) -> None: ...
 
+class SavedModel:
+    def __init__(self, **kwargs) -> None: ...
+    def __reduce__(self) -> tuple: ...
+    def as_dict(self) -> dict[str, typing.Any]:
+        """
+        The fields by name.
+        """
+    @property
+    def class_names(self) -> list[str]: ...
+    @property
+    def column_names(self) -> list[str]: ...
+    @property
+    def fit(
+        self,
+    ) -> (
+        MixtureSummary
+        | Stream
+        | ClusteringSummary
+        | ClassifierSummary
+        | SequentialSummary
+        | KMeansSummary
+    ): ...
+    @property
+    def n_columns(self) -> int: ...
+    @property
+    def python(self) -> str: ...
+
 def check_limits(
     n_components: typing.SupportsInt | typing.SupportsIndex,
     n_columns: typing.SupportsInt | typing.SupportsIndex,
@@ -817,6 +848,7 @@ def fit_sequential(
     samples: Samples, options: SequentialOptions, control: Control
 ) -> SequentialSummary: ...
 def instruction_set() -> str: ...
+def load(content: bytes) -> SavedModel: ...
 def marginal(
     mixture: Mixture, columns: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex]
 ) -> Mixture: ...
@@ -832,7 +864,9 @@ def sample(
     typing.Annotated[numpy.typing.NDArray[numpy.float64], "[m, n]"],
     typing.Annotated[numpy.typing.NDArray[numpy.int64], "[m, 1]"],
 ]: ...
+def save(model: SavedModel) -> bytes: ...
 def supported_instruction_sets() -> list[str]: ...
 def version() -> str: ...
 
+FORMAT_VERSION: int = 2
 MAX_THREADS: int = 1024

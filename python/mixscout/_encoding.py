@@ -13,6 +13,9 @@ from ._arrays import Array
 #: Longer arrays of numbers are packed as base64; shorter ones stay readable.
 _MAX_READABLE = 4096
 _NUMBER_TYPES = {np.dtype(code).name for code in "?bBhHiIqQefd"}
+_PARSERS: dict[str, Any] = {"float": float, "int": int, "bytes": bytes.fromhex}
+#: NumPy pads text to the longest entry, so a short file could ask for any amount of memory.
+_MAX_PADDED_LENGTH = 2**24
 
 
 def encode_scalar(value: Any) -> Any:
@@ -20,6 +23,8 @@ def encode_scalar(value: Any) -> Any:
         value = value.item()
     if isinstance(value, float) and not math.isfinite(value):
         return {"type": "float", "value": repr(value)}
+    if isinstance(value, int) and value.bit_length() > 63:
+        return {"type": "int", "value": str(value)}
     if isinstance(value, bytes):
         return {"type": "bytes", "value": value.hex()}
     if value is None or isinstance(value, bool | int | float | str):
@@ -32,7 +37,7 @@ def decode_scalar(node: Any) -> Any:
         raise ValueError("there is a list where a single value belongs")
     if not isinstance(node, dict):
         return node
-    return bytes.fromhex(node["value"]) if node["type"] == "bytes" else float(node["value"])
+    return _PARSERS[node["type"]](node["value"])
 
 
 def encode_array(array: Array) -> dict[str, Any]:
@@ -56,5 +61,9 @@ def decode_array(node: dict[str, Any]) -> Array:
         packed = np.dtype(node["packed_as"]).newbyteorder("<")
         flat = np.frombuffer(base64.b64decode(node["base64"], validate=True), packed).astype(dtype)
     else:
-        flat = np.array([decode_scalar(value) for value in node["values"]], dtype)
+        values = [decode_scalar(value) for value in node["values"]]
+        width = max(map(len, values), default=0) if dtype in ("str", "bytes") else 0
+        if width * len(values) > _MAX_PADDED_LENGTH:
+            raise ValueError("an array of text is too large")
+        flat = np.array(values, dtype)
     return flat.reshape(node["shape"])

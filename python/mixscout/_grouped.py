@@ -19,7 +19,7 @@ from ._table import Table
 
 
 class GroupedMixture(Estimator):
-    """The state is the fitted `mixture`, its `grouping`, and the rows' `labels` and `outliers`."""
+    """The state is the core's `fit`, its `mixture`, and the rows' `labels` and `outliers`."""
 
     mixture: BaseMixture | None
     random_state: RandomState
@@ -50,8 +50,8 @@ class GroupedMixture(Estimator):
 
     def _fit_groups(
         self, table: Table, function: Callable[..., Any], options_type: type, **fields: Any
-    ) -> tuple[Any, dict[str, Any]]:
-        """Run a fit of the core, and return its summary and the state."""
+    ) -> dict[str, Any]:
+        """Run a fit of the core, and return the state."""
         mixture = self._unfitted_mixture()
         options = options_type(mixture=mixture._options(table), **fields)
         with mixture._watch(type(self).__name__) as control:
@@ -59,8 +59,7 @@ class GroupedMixture(Estimator):
         mixture._finish(table, fit.mixture)
         assign = Model(fit.mixture.mixture, fit.grouping).assign
         labels, outliers = table.per_row(assign, mixture._control())
-        state = {"mixture": mixture, "grouping": fit.grouping}
-        return fit, state | {"labels": labels, "outliers": outliers}
+        return {"fit": fit, "mixture": mixture, "labels": labels, "outliers": outliers}
 
     def _unfitted_mixture(self) -> BaseMixture:
         template = GaussianMixture() if self.mixture is None else self.mixture
@@ -77,7 +76,7 @@ class GroupedMixture(Estimator):
         return type(template)(**parameters)
 
     def _group_attributes(self, state: Any) -> dict[str, Any]:
-        mixture, grouping = state["mixture"], state["grouping"]
+        mixture, grouping = state["mixture"], state["fit"].grouping
         return {
             "_model": Model(mixture._model.mixture, grouping),
             "mixture_": mixture,
@@ -86,11 +85,6 @@ class GroupedMixture(Estimator):
         }
 
     def _check_groups(self, n_groups: int) -> None:
-        groups: Any = self._model.grouping.groups
-        if self.mixture_._columns.labels() != self._columns.labels():
-            raise ValueError("the mixture's columns are not the estimator's")
-        if set(groups.tolist()) != set(range(n_groups)):
-            raise ValueError(f"the components do not make up {n_groups} groups")
         check_rows(self._state["labels"], self._state["outliers"], n_groups)
 
     def _summary(

@@ -324,9 +324,7 @@ class AdaptiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
         }
 
     def _check_state(self) -> None:
-        n_clusters, n_columns = self.cluster_centers_.shape
-        if n_columns != self.n_features_in_:
-            raise ValueError(f"the centres do not have {self.n_features_in_} columns")
+        n_clusters = len(self.cluster_centers_)
         if len(self._state["fit"].model.factors) != (
             n_clusters if self._state["per_cluster"] else 1
         ):

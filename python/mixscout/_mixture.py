@@ -473,8 +473,6 @@ class BaseMixture(DensityMixin, Estimator):
 
     def _check_state(self) -> None:
         mixture = self._model.mixture
-        if (mixture.family, mixture.n_columns) != (self._family, self.n_features_in_):
-            raise ValueError("the mixture's family or columns are not the estimator's")
-        if "stream" in self._state:
-            self._state["stream"].validate()
+        if mixture.family != self._family:
+            raise ValueError("the mixture's family is not the estimator's")
         check_rows(self._state["labels"], self._state["outliers"], mixture.n_components)

@@ -99,15 +99,13 @@ class PartialLabelClassifier(ClassifierMixin, Estimator):
             "new classes": ", ".join(map(str, self.new_classes_)) or "none",
         }
 
-    def _class_attributes(
-        self, known: Array, n_new: int, codes: Any, model: Model
-    ) -> dict[str, Any]:
+    def _class_attributes(self, known: Array, fit: Any, codes: Any, model: Model) -> dict[str, Any]:
         """Return the attributes that name classes, given the code of each training row."""
         if known.ndim != 1 or len(set(known.tolist())) != len(known):
             raise ValueError("the known classes are not a list of different labels")
-        if not 0 <= n_new <= model.mixture.n_components:
-            raise ValueError("there are more new classes than components")
-        classes = with_new_classes(known, n_new)
+        if len(known) != fit.n_known_classes:
+            raise ValueError("there is not one label for each known class")
+        classes = with_new_classes(known, fit.n_new_classes)
         class_of_code = classes if model.mixture.noise is None else with_noise_class(classes)
         order = sorting_order(classes)
         return {

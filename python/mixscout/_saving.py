@@ -1,37 +1,41 @@
-"""Saving and loading estimators as versioned JSON."""
+"""Saving and loading estimators.
+
+The core writes and reads the file, with the fit in it. The part that is Python's own holds the
+estimator's class and parameters, and whatever else is in its state.
+"""
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
-import uuid
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from . import _core
+from . import _core, _version_1
 from ._encoding import decode_array, decode_scalar, encode_array, encode_scalar
-from ._estimator import Estimator, without_lazy
+from ._estimator import Estimator, reads_one_fit, without_lazy
+from ._files import write_atomically
+from ._partial_labels import PartialLabelClassifier
 from ._table import Columns, is_dask
 
-_FORMAT = "mixscout"
-FORMAT_VERSION = 1
-#: The only classes that a file can name, apart from the estimators.
-_RECORDS = {name: kind for name, kind in vars(_core).items() if hasattr(kind, "as_dict")}
+#: The entries of a state that the core saves. A stream holds its fit.
+_CORE_STATE = ("stream", "fit")
 
 
 def save(model: Estimator, path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator to a JSON file, exact to the bit.
 
     The file appears whole or not at all: if writing fails, an older file at `path` is kept.
+    A C++ program can read it too.
 
     Parameters
     ----------
     model : estimator
         Any fitted estimator of this package. A `callback` or a random generator object is saved
-        as None, and per-row attributes that are lazy are left out.
+        as None, a `mixture` parameter as unfitted, and per-row attributes that are lazy not at all.
     path : str or path-like
 
     Examples
@@ -46,16 +50,7 @@ def save(model: Estimator, path: str | os.PathLike[str]) -> None:
     """
     if type(model) not in _estimators().values():
         raise ValueError(f"save takes an estimator of mixscout, not {type(model).__name__}")
-    model._require_fit()
-    content = _encode(model)
-    document = {
-        "format": _FORMAT,
-        "version": FORMAT_VERSION,
-        "written_by": _core.version(),
-        "sha256": _checksum(content),
-        "model": content,
-    }
-    _write_atomically(Path(path), json.dumps(document, allow_nan=False) + "\n")
+    write_atomically(Path(path), _core.save(_saved_model(model)))
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -74,31 +69,30 @@ def load(path: str | os.PathLike[str]) -> Any:
     ValueError
         If the file is truncated, inconsistent or of a newer version.
     """
+    content = Path(path).read_bytes()
     try:
-        document = json.loads(Path(path).read_bytes())
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path} is truncated, or is not valid JSON: {error}") from None
-    if not isinstance(document, dict) or document.get("format") != _FORMAT:
-        raise ValueError(f"{path} is not a model file of mixscout")
-    version = document.get("version")
-    if type(version) is not int or version < 1:
-        raise ValueError(f"{path} is inconsistent: its version is {version!r}")
-    if version > FORMAT_VERSION:
-        raise ValueError(
-            f"{path} has version {version} of the file format, which is newer than the version "
-            f"{FORMAT_VERSION} that mixscout {_core.version()} reads. Upgrade mixscout."
-        )
-    try:
-        if document["sha256"] != _checksum(document["model"]):
-            raise ValueError("it was damaged or edited, so its checksum does not match")
-        model = _decode_estimator(document["model"])
-        model._require_fit()
+        return _restore(*_read(content))
     except ValueError as error:
-        raise ValueError(f"{path} is inconsistent: {error}") from None
+        problem = str(error)
     except (TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
         problem = f"a field is missing or has the wrong type ({error!r:.200})"
-        raise ValueError(f"{path} is inconsistent: {problem}") from error
-    return model
+    # The core says what is wrong with "the file". Whatever is found after that is a contradiction.
+    verdict = problem if problem.startswith("the file ") else f"is inconsistent: {problem}"
+    raise ValueError(f"{path} {verdict.removeprefix('the file ')}")
+
+
+def _read(content: bytes) -> tuple[_core.SavedModel, Any]:
+    """Return the core's part of a file, and Python's."""
+    try:
+        saved = _core.load(content)
+    except ValueError:
+        document = _version_1.parse(content)
+        if document is None:
+            raise
+        return _version_1.migrate(document)
+    if not saved.python:
+        raise ValueError("the file was saved by a C++ program, and holds no Python estimator")
+    return saved, json.loads(saved.python)
 
 
 def _estimators() -> dict[str, type[Estimator]]:
@@ -112,33 +106,42 @@ def _estimators() -> dict[str, type[Estimator]]:
     }
 
 
-def _checksum(content: Any) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+@reads_one_fit
+def _saved_model(model: Estimator) -> _core.SavedModel:
+    names = model._columns.names
+    classes = model._class_names() if isinstance(model, PartialLabelClassifier) else []
+    return _core.SavedModel(
+        fit=next(model._state[key] for key in _CORE_STATE if key in model._state),
+        column_names=[] if names is None else list(names),
+        class_names=[str(name) for name in classes],
+        python=json.dumps(_encode_fitted(model), allow_nan=False),
+    )
 
 
-def _write_atomically(path: Path, text: str) -> None:
-    target = path.resolve()  # A link keeps pointing at the model.
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with draft.open("x", encoding="ascii") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        if target.is_file():
-            draft.chmod(target.stat().st_mode)
-        draft.replace(target)
-    except OSError as error:
-        error.filename, error.filename2 = str(path), None
-        raise
-    finally:
-        draft.unlink(missing_ok=True)
+def _encode_fitted(model: Estimator) -> dict[str, Any]:
+    state = {
+        key: _encode_fitted(value) if isinstance(value, Estimator) else _encode(value)
+        for key, value in without_lazy(model._state).items()
+        if key not in _CORE_STATE
+    }
+    return _encode_estimator(model) | {"state": state}
+
+
+def _encode_estimator(model: Estimator) -> dict[str, Any]:
+    unsaved = (np.random.RandomState, np.random.Generator)
+    parameters = {
+        name: None if callable(value) or isinstance(value, unsaved) else _encode(value)
+        for name, value in model.get_params(deep=False).items()
+        if not is_dask(value)
+    }
+    return {"type": "estimator", "name": type(model).__name__, "parameters": parameters}
 
 
 def _encode(value: Any) -> Any:
     if isinstance(value, Estimator):
         return _encode_estimator(value)
-    if type(value) in _RECORDS.values():
-        return {"type": "record", "name": type(value).__name__, "fields": _each(value.as_dict())}
+    if isinstance(value, Mapping):
+        return {"type": "dict", "items": [_encode(list(item)) for item in value.items()]}
     if isinstance(value, list | tuple):
         items = [_encode(item) for item in value]
         return items if isinstance(value, list) else {"type": "tuple", "items": items}
@@ -147,58 +150,38 @@ def _encode(value: Any) -> Any:
     return encode_scalar(value)
 
 
-def _each(values: dict[str, Any]) -> dict[str, Any]:
-    return {name: _encode(value) for name, value in values.items()}
+def _restore(saved: _core.SavedModel, node: dict[str, Any]) -> Estimator:
+    names = np.array(saved.column_names, object) if saved.column_names else None
+    return _decode_fitted(node, saved.fit, Columns(saved.n_columns, names))
 
 
-def _encode_estimator(model: Estimator) -> dict[str, Any]:
-    unsaved = (np.random.RandomState, np.random.Generator)
-    parameters = {
-        name: None if callable(value) or isinstance(value, unsaved) else value
-        for name, value in model.get_params(deep=False).items()
-        if not is_dask(value)
+def _decode_fitted(node: dict[str, Any], fit: Any, columns: Columns) -> Estimator:
+    state = {
+        key: _decode_fitted(value, fit.mixture, columns) if key == "mixture" else _decode(value)
+        for key, value in node["state"].items()
     }
-    node = {"type": "estimator", "name": type(model).__name__, "parameters": _each(parameters)}
-    if not model.__sklearn_is_fitted__():
-        return node
-    n_columns, names = model._columns
-    return node | {
-        "n_features": n_columns,
-        "feature_names": None if names is None else names.tolist(),
-        "state": _each(without_lazy(model._state)),
-    }
+    state |= {"stream": fit, "fit": fit.summary} if isinstance(fit, _core.Stream) else {"fit": fit}
+    model = _decode_estimator(node)
+    model._commit(columns, **state)
+    model._check_state()
+    return model
+
+
+def _decode_estimator(node: dict[str, Any]) -> Estimator:
+    parameters = {name: _decode(value) for name, value in node["parameters"].items()}
+    return _estimators()[node["name"]](**parameters)
 
 
 def _decode(node: Any) -> Any:
-    if isinstance(node, list):
-        return [_decode(item) for item in node]
     match node:
+        case list():
+            return [_decode(item) for item in node]
         case {"type": "estimator"}:
             return _decode_estimator(node)
-        case {"type": "record"}:
-            return _RECORDS[node["name"]](**_decode_each(node["fields"]))
+        case {"type": "dict"}:
+            return dict(_decode(node["items"]))
         case {"type": "tuple"}:
             return tuple(_decode(node["items"]))
         case {"type": "array"}:
             return decode_array(node)
     return decode_scalar(node)
-
-
-def _decode_each(nodes: dict[str, Any]) -> dict[str, Any]:
-    return {name: _decode(node) for name, node in nodes.items()}
-
-
-def _decode_estimator(node: dict[str, Any]) -> Estimator:
-    model = _estimators()[node["name"]](**_decode_each(node["parameters"]))
-    if "state" not in node:
-        return model
-    n_columns, names = node["n_features"], node["feature_names"]
-    if type(n_columns) is not int:
-        raise ValueError("the number of features is not an integer")
-    if names is not None:
-        if len(names) != n_columns or not all(isinstance(name, str) for name in names):
-            raise ValueError(f"there is not one name for each of the {n_columns} features")
-        names = np.array(list(names), object)
-    model._commit(Columns(n_columns, names), **_decode_each(node["state"]))
-    model._check_state()
-    return model

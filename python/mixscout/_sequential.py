@@ -235,7 +235,7 @@ class SequentialClassifier(PartialLabelClassifier):
     def _attributes(self, state: Mapping[str, Any]) -> dict[str, Any]:
         fit: _core.SequentialSummary = state["fit"]
         model, decisions = Model(fit.mixture, fit.grouping), fit.decisions
-        classes = self._class_attributes(state["known"], fit.n_new_classes, state["labels"], model)
+        classes = self._class_attributes(state["known"], fit, state["labels"], model)
         positions = np.append(classes["_code_of_class"].argsort(), NO_LABEL)
         return classes | {
             "_model": model,
@@ -247,12 +247,6 @@ class SequentialClassifier(PartialLabelClassifier):
         }
 
     def _check_state(self) -> None:
-        fit: _core.SequentialSummary = self._state["fit"]
-        groups: Any = fit.grouping.groups
-        if {fit.mixture.means.shape[1], fit.classes.means.shape[1]} != {self.n_features_in_}:
-            raise ValueError(f"the classes do not have {self.n_features_in_} columns")
-        if len(groups) == 0 or groups.max() + 1 != len(self.classes_):
-            raise ValueError(f"the components do not make up {len(self.classes_)} classes")
         if self._state["labels"] is None:
             raise ValueError("the classes of the training rows are missing")
         check_rows(self._state["labels"], self._state["outliers"], len(self.classes_))

@@ -8,6 +8,7 @@ target_include_directories(mixscout_tests PRIVATE $<TARGET_PROPERTY:mixscout,INC
 target_link_libraries(mixscout_tests PRIVATE Eigen3::Eigen doctest::doctest Threads::Threads)
 # Only the slow formulas run here, so favour a short build and keep Eigen's assertions.
 target_compile_options(mixscout_tests PRIVATE -O1 -UNDEBUG -Wall -Wextra)
+target_compile_definitions(mixscout_tests PRIVATE MIXSCOUT_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 set_target_properties(mixscout_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

@@ -9,4 +9,5 @@
 #include "mixscout/limits.hpp"
 #include "mixscout/online.hpp"
 #include "mixscout/predictor.hpp"
+#include "mixscout/saved_model.hpp"
 #include "mixscout/sequential.hpp"
