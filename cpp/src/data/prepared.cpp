@@ -11,10 +11,12 @@ Index larger_sample_size(Index n_rows, Index n_columns) {
                   4'000'000 / n_columns);
 }
 
+Table Prepared::sample(Index n_rows) const {
+  return profile.map.drop(table_from(survey, n_rows, table.labels.size() > 0));
+}
+
 Table Prepared::largest_table() const {
-  const Index most =
-      std::max(table.rows(), larger_sample_size(survey.rows, profile.n_data_columns));
-  return informative_part(table_from(survey, most, table.labels.size() > 0), profile);
+  return sample(std::max(table.rows(), larger_sample_size(survey.rows, survey.minimum.size())));
 }
 
 Prepared prepare(const Data& data, const Preparation& preparation, Runtime& runtime) {
@@ -31,7 +33,9 @@ Prepared prepare(const Data& data, const Preparation& preparation, Runtime& runt
   }
   const Samples at_hand = data.source == nullptr ? data.samples : Samples(survey.sampled.values);
   prepared.profile = profile_of(survey, table, at_hand, preparation.redundancy, runtime);
-  prepared.table = informative_part(std::move(table), prepared.profile);
+  prepared.table = prepared.profile.map.drop(std::move(table));
+  prepared.weight_scale = weight_scale_of(survey);
+  prepared.stands_for = preparation.stands_for.value_or(survey.weight) * prepared.weight_scale;
   if (prepared.table.is_complete) {
     sort_canonically(prepared.table, prepared.profile.centre, prepared.profile.scale);
   }

@@ -15,14 +15,23 @@ struct Preparation {
   Index whole_rows = 0;  ///< Data of up to this many rows is taken whole in any case.
   Redundancy redundancy = Redundancy::combinations;
   bool with_labels = false;
+  /// If the data is itself a sample, the weight of the rows that it was drawn from.
+  std::optional<double> stands_for = std::nullopt;
 };
 
 struct Prepared {
   Survey survey;
   Profile profile;
-  Table table;  ///< Of the informative columns.
+  Table table;  ///< The working sample, of the informative columns.
+  /// Turns the data's weights into numbers of observations.
+  double weight_scale = 1;
+  double stands_for = 0;  ///< The user's rows that the data stands for, by weight.
 
-  /// A table of larger_sample_size() rows, as far as the survey sampled them.
+  /// The number of observations that the data counts as.
+  [[nodiscard]] double weight() const { return survey.weight * weight_scale; }
+  /// A table of so many rows, as far as the survey sampled them.
+  [[nodiscard]] Table sample(Index n_rows) const;
+  /// A sample() of larger_sample_size() rows.
   [[nodiscard]] Table largest_table() const;
 };
 

@@ -143,33 +143,23 @@ Profile profile_of(const Survey& survey, const Table& table, const Samples& rows
   }
 
   Profile profile;
-  profile.n_data_columns = n_columns;
+
   profile.has_missing = survey.has_missing.any();
   Dependence dependence =
       redundancy != Redundancy::none
           ? find_dependence(survey, table, rows, scale, kurtosis, redundancy, runtime)
           : no_dependence(n_columns);
-  profile.columns = std::move(dependence.columns);
-  profile.slopes = std::move(dependence.slopes);
-  profile.intercepts = std::move(dependence.intercepts);
-  profile.centre = take(centre, profile.columns);
-  profile.scale = take(scale, profile.columns);
-  profile.steps = take(steps, profile.columns);
-  profile.rounding = take(rounding.cwiseMax(dependence.blur), profile.columns);
-  profile.least_positive = take(least_positive, profile.columns);
-  profile.minimum = take(survey.minimum, profile.columns);
-  profile.maximum = take(survey.maximum, profile.columns);
+  profile.map = {std::move(dependence.columns), std::move(dependence.slopes),
+                 std::move(dependence.intercepts), survey.minimum, survey.maximum};
+  const std::vector<Index>& kept = profile.map.kept;
+  profile.centre = take(centre, kept);
+  profile.scale = take(scale, kept);
+  profile.steps = take(steps, kept);
+  profile.rounding = take(rounding.cwiseMax(dependence.blur), kept);
+  profile.least_positive = take(least_positive, kept);
+  profile.minimum = take(survey.minimum, kept);
+  profile.maximum = take(survey.maximum, kept);
   return profile;
-}
-
-double constant_variance(double value) {
-  return std::max(std::pow(1e-6 * (value != 0 ? value : 1), 2), 1e-260);
-}
-
-Table informative_part(Table table, const Profile& profile) {
-  if (profile.d() < profile.n_data_columns)
-    table.values = take_columns(table.values, profile.columns);
-  return table;
 }
 
 }  // namespace mixscout

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/runtime.hpp"
-#include "data/table.hpp"
+#include "data/column_map.hpp"
 
 namespace mixscout {
 
@@ -17,11 +17,7 @@ enum class Redundancy : std::uint8_t {
 };
 
 struct Profile {
-  Index n_data_columns = 0;
-  std::vector<Index> columns;  ///< The informative columns, ascending. Never empty.
-  /// Every column of the data is intercepts + slopes * (the informative columns).
-  Matrix slopes;
-  Vector intercepts;
+  ColumnMap map;
   bool has_missing = false;
 
   // One entry for each informative column.
@@ -32,21 +28,11 @@ struct Profile {
   Vector least_positive;  ///< The least value above 0; 0 if there is none.
   Vector minimum, maximum;
 
-  [[nodiscard]] Index d() const { return std::ssize(columns); }
-  /// The value for Density::columns and Mixture::informative_columns.
-  [[nodiscard]] std::vector<Index> columns_if_some() const {
-    return d() < n_data_columns ? columns : std::vector<Index>{};
-  }
+  [[nodiscard]] Index d() const { return std::ssize(map.kept); }
 };
 
 /// `table` has every column. One that is redundant in all of `rows` is not informative.
 Profile profile_of(const Survey& survey, const Table& table, const Samples& rows,
                    Redundancy redundancy, Runtime& runtime);
-
-/// The variance that stands for a constant column: negligible, but positive.
-double constant_variance(double value);
-
-/// Keeps the informative columns of a table that has them all.
-Table informative_part(Table table, const Profile& profile);
 
 }  // namespace mixscout

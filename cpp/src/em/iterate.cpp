@@ -4,198 +4,169 @@
 #include <cmath>
 #include <utility>
 
-#include "base/spread.hpp"
-#include "model/mixture_density.hpp"
+#include "em/squarem.hpp"
 
 namespace mixscout {
 namespace {
 
-/// Squared extrapolation (Varadhan and Roland, 2008) of three successive statistics. An M step
-/// follows, so the result obeys every constraint of the model.
-class Extrapolation {
+/// Aitken: gains that fall by a constant rate sum to gain / (1 - rate). This bounds that factor.
+constexpr double kMostAitkenFactor = 100;
+/// SQUAREM repays its extra passes once each gain is more than this share of the last.
+constexpr double kSlowRate = 0.4;
+/// An extrapolation shorter than this is hardly more than the plain step, which has length 1.
+constexpr double kShortestLength = 1.5;
+/// The bound on its length grows by this factor after a success, and shrinks after a failure.
+constexpr double kLengthFactor = 3;
+
+class Loop {
  public:
-  Extrapolation(const Statistics& first, const Statistics& second, const Fit& third)
-      : first_(first), second_(second), third_(third.statistics) {
-    double velocity = 0;
-    double curvature = 0;
-    for (Index j = 0; j < third.k(); ++j) {
-      const Moments &a = first_.components[j], &b = second_.components[j],
-                    &c = third_.components[j];
-      const double mass = std::max(c.mass, 1e-3);
-      const Vector scale =
-          mass *
-          diagonal_of(rules_of(third.mixture.family).covariance(third.mixture, j)).cwiseInverse();
-      velocity += (std::pow(b.mass - a.mass, 2) / mass) + (b.mean - a.mean).cwiseAbs2().dot(scale);
-      curvature += (std::pow(c.mass - (2 * b.mass) + a.mass, 2) / mass) +
-                   (c.mean - (2 * b.mean) + a.mean).cwiseAbs2().dot(scale);
-    }
-    length_ = curvature > 0 ? std::sqrt(velocity / curvature) : 1;
-  }
+  Loop(const RowSet& rows, const Objective& objective, Fit& fit, const IterateOptions& options)
+      : rows_(rows), objective_(objective), fit_(fit), options_(options) {}
 
-  /// About the number of plain steps in which the distance to the limit falls by a factor e.
-  [[nodiscard]] double length() const { return length_; }
-
-  /// Nothing if a mass or a variance would not be positive.
-  [[nodiscard]] std::optional<Statistics> at(double length) const {
-    const double u = (1 - length) * (1 - length), v = 2 * length * (1 - length),
-                 w = length * length;
-    Statistics result = third_;
-    result.background_mass = std::max(0.1 * third_.background_mass,
-                                      (u * first_.background_mass) + (v * second_.background_mass) +
-                                          (w * third_.background_mass));
-    for (std::size_t j = 0; j < result.components.size(); ++j) {
-      const Moments &a = first_.components[j], &b = second_.components[j],
-                    &c = third_.components[j];
-      Moments& moments = result.components[j];
-      moments.mass = (u * a.mass) + (v * b.mass) + (w * c.mass);
-      moments.mean = c.mean + (u * (a.mean - c.mean)) + (v * (b.mean - c.mean));
-      moments.scatter = (u * a.scatter) + (v * b.scatter) + (w * c.scatter);
-      if (moments.mass < 0.1 * c.mass ||
-          (c.scatter.size() > 0 &&
-           (diagonal_of(moments.scatter).array() < 0.1 * diagonal_of(c.scatter).array()).any())) {
-        return {};
+  Status run() {
+    std::optional<Status> status;
+    while (!status && steps_ < options_.max_steps) {
+      if (fit_.k() > 0 && rows_.runtime().stopped()) {
+        status = Status::stopped;
+        break;
       }
-    }
-    return result;
-  }
-
- private:
-  const Statistics &first_, &second_, &third_;
-  double length_;
-};
-
-class Climber {
- public:
-  Climber(const Problem& problem, Fit& fit, const Climb& rules)
-      : problem_(problem), fit_(fit), rules_(rules) {}
-
-  bool run() {
-    while (steps_ < rules_.max_steps && !problem_.runtime().stopped()) {
-      if (const auto small = problem_.undersized(fit_.mixture, fit_.statistics, rules_.least_k);
-          !small.empty()) {
-        remove_components(fit_, small);
-        step();
-        since_leap_ = 0;
-        continue;
-      }
-      const double before = objective(fit_);
+      const std::vector<Index> small =
+          undersized(rows_, objective_, fit_.mixture, fit_.statistics, options_.least_k);
+      remove_components(fit_, small);
+      const double before = likelihood(fit_);
       const double score_before = fit_.score;
       step();
-      const double gain = objective(fit_) - before;
-      // Aitken: gains that fall by a constant rate sum to gain / (1 - rate).
-      const double rate = since_leap_ > 1 && last_gain_ != 0 ? std::abs(gain / last_gain_) : 1;
-      const double remaining =
-          std::abs(gain) * std::max(slowness_, rate < 0.99 ? 1 / (1 - rate) : 100);
-      last_gain_ = gain;
-      // ICL goes on changing after the likelihood has all but stopped.
-      if (remaining < rules_.tolerance &&
-          (rules_.stage != Stage::search ||
-           std::abs(fit_.score - score_before) < 2 * rules_.tolerance))
-        return true;
-      if (fit_.score - (2 * std::max({2 * remaining, 8 * gain, 4 * (score_before - fit_.score)})) >
-          rules_.bar)
-        return false;
-      // Regularised steps may settle below the highest likelihood, and would undo leap after leap.
-      is_monotone_ = is_monotone_ && gain >= 0;
-      if (is_monotone_ && since_leap_ > 1 && rate > 0.4 && steps_ > rules_.plain_steps &&
-          steps_ + 2 <= rules_.max_steps)
-        leap();
+      if (options_.patience) {
+        status = track_best();
+        continue;
+      }
+      note();
+      if (small.empty()) {
+        status = test_progress(likelihood(fit_) - before, score_before - fit_.score);
+      } else {
+        plain_steps_ = 0;
+      }
     }
-    return false;
+    if (best_.k() > 0) replace_fit(std::move(best_));
+    return status.value_or(Status::max_steps);
   }
 
  private:
   /// CEM raises the likelihood of the rows in their own classes.
-  [[nodiscard]] double objective(const Fit& fit) const {
+  [[nodiscard]] double likelihood(const Fit& fit) const {
     return fit.statistics.log_likelihood -
-           (rules_.assignment == Assignment::hard ? fit.statistics.uncertainty : 0);
+           (options_.assignment == Assignment::hard ? fit.statistics.uncertainty : 0);
   }
 
   void step() {
-    problem_.maximise(fit_.statistics, fit_.mixture);
+    m_step(objective_, fit_.statistics, fit_.mixture,
+           options_.spares_starved ? estimable_mass(objective_, fit_.mixture) - 0.5 : 0);
     older_ = std::exchange(old_, std::move(fit_.statistics));
-    problem_.expect(fit_, rules_.assignment);
-    record(problem_, fit_, rules_.stage);
+    e_step(rows_, objective_, fit_,
+           {.assignment = options_.assignment,
+            .draw_key = options_.random != nullptr ? options_.random->key() : 0,
+            .redraws_undersized = options_.redraws_undersized});
     ++steps_;
-    ++since_leap_;
+    ++plain_steps_;
+  }
+
+  void note() {
+    if (options_.stage) record(rows_, fit_, *options_.stage);
+  }
+
+  void replace_fit(Fit other) {
+    other.history = std::move(fit_.history);
+    fit_ = std::move(other);
+  }
+
+  std::optional<Status> track_best() {
+    if (best_.k() != fit_.k() || likelihood(fit_) > likelihood(best_)) {
+      best_ = {fit_.mixture, fit_.statistics, fit_.score, fit_.is_admissible, {}};
+      since_best_ = 0;
+    }
+    // A record opens an iteration of the chain, and the last E step opens none.
+    if (steps_ == options_.max_steps) return {};
+    if (++since_best_ > *options_.patience) return Status::converged;
+    note();
+    return {};
+  }
+
+  /// `gain` is the last step's in log-likelihood, and `fall` its fall in score.
+  std::optional<Status> test_progress(double gain, double fall) {
+    const double rate = plain_steps_ > 1 && last_gain_ != 0 ? std::abs(gain / last_gain_) : 1;
+    const double aitken = rate < 1 - (1 / kMostAitkenFactor) ? 1 / (1 - rate) : kMostAitkenFactor;
+    const double remaining = std::abs(gain) * std::max(slowness_, aitken);
+    last_gain_ = gain;
+    // ICL goes on changing after the likelihood has all but stopped.
+    if (remaining < options_.tolerance &&
+        (options_.stage != Stage::search || std::abs(fall) < 2 * options_.tolerance))
+      return Status::converged;
+    // EM can gather pace again, so each estimate of what is left to gain is taken generously.
+    const double hoped_gain = std::max({2 * remaining, 8 * gain, 4 * fall});
+    if (fit_.score - (2 * hoped_gain) > options_.abandon_above) return Status::abandoned;
+    // Steps under a prior may end below the highest likelihood, and would undo each extrapolation.
+    is_monotone_ = is_monotone_ && gain >= 0;
+    if (options_.assignment == Assignment::soft && is_monotone_ && plain_steps_ > 1 &&
+        rate > kSlowRate && steps_ > options_.accelerate_after && steps_ + 2 <= options_.max_steps)
+      extrapolate();
+    return {};
   }
 
   /// Keeps the extrapolated fit only if it is better, at once or after one step.
-  void leap() {
-    if (rules_.assignment != Assignment::soft) return;
+  void extrapolate() {
     const Extrapolation path(older_, old_, fit_);
     slowness_ = std::max(0.8 * slowness_, std::min(0.5 * path.length(), 1000.0));
     double length = std::min(path.length(), longest_);
     std::optional<Statistics> ahead;
-    while (length > 1.5 && !(ahead = path.at(length))) length /= 2;
+    while (length > kShortestLength && !(ahead = path.at(length))) length /= 2;
     if (!ahead) return;
     Fit trial;
     trial.mixture = fit_.mixture;
     trial.statistics = std::move(*ahead);
-    since_leap_ = 0;
+    plain_steps_ = 0;
     for (int attempt = 0; attempt < 2; ++attempt) {
-      problem_.maximise(trial.statistics, trial.mixture);
-      problem_.expect(trial);
-      if (objective(trial) > objective(fit_) && (trial.is_sound || !fit_.is_sound)) {
-        trial.history = std::move(fit_.history);
-        fit_ = std::move(trial);
-        record(problem_, fit_, rules_.stage);
+      m_step(objective_, trial.statistics, trial.mixture);
+      e_step(rows_, objective_, trial);
+      if (likelihood(trial) > likelihood(fit_) && (trial.is_admissible || !fit_.is_admissible)) {
+        replace_fit(std::move(trial));
+        note();
         ++steps_;
-        longest_ = std::max(longest_, 3 * length);
+        longest_ = std::max(longest_, kLengthFactor * length);
         return;
       }
     }
-    longest_ = std::max(2.0, length / 3);
+    longest_ = std::max(2.0, length / kLengthFactor);
   }
 
-  const Problem& problem_;
+  const RowSet& rows_;
+  const Objective& objective_;
   Fit& fit_;
-  const Climb& rules_;
-  Statistics older_, old_;
+  const IterateOptions& options_;
   Index steps_ = 0;
-  int since_leap_ = 0;  ///< Plain steps in a row.
+
+  Statistics older_, old_;
+  int plain_steps_ = 0;  ///< In a row.
   double last_gain_ = 0;
-  /// A leap hides the slow direction from the next few gains, so its pace is remembered here.
+  /// An extrapolation hides the slow direction from the next few gains, so its pace is kept here.
   double slowness_ = 1;
   double longest_ = 4;
   bool is_monotone_ = true;
+
+  Fit best_;
+  Index since_best_ = 0;
 };
 
 }  // namespace
 
-void record(const Problem& problem, Fit& fit, Stage stage) {
-  fit.history.push_back({std::ssize(fit.history) + 1, stage, fit.k(),
-                         fit.statistics.log_likelihood / problem.n_rows()});
-  problem.runtime().report(fit.history.back());
+void record(const RowSet& rows, Fit& fit, Stage stage) {
+  fit.history.push_back(
+      {std::ssize(fit.history) + 1, stage, fit.k(), fit.statistics.log_likelihood / rows.weight()});
+  rows.runtime().report(fit.history.back());
 }
 
-bool climb(const Problem& problem, Fit& fit, const Climb& rules) {
-  return Climber(problem, fit, rules).run();
-}
-
-bool wander(const Problem& problem, Fit& fit, const Chain& rules) {
-  Fit best;
-  Index since_best = 0;
-  for (Index step = 0;; ++step) {
-    problem.expect(fit, Assignment::drawn, derive(rules.seed, step), rules.size_rule);
-    const bool is_last = step == rules.max_steps || problem.runtime().stopped();
-    // The start is no iterate of the chain.
-    if ((step > 0 || is_last) &&
-        (best.k() != fit.k() || fit.statistics.log_likelihood > best.statistics.log_likelihood)) {
-      best = {fit.mixture, fit.statistics, fit.score, fit.is_sound, {}};
-      since_best = 0;
-    }
-    if (is_last || ++since_best > rules.patience) break;
-    record(problem, fit, Stage::sem);
-    if (rules.size_rule) remove_components(fit, problem.undersized(fit.mixture, fit.statistics, 1));
-    // A class that cannot be removed sits out a draw that is too small to estimate it.
-    problem.maximise(
-        fit.statistics, fit.mixture,
-        rules.size_rule ? 0 : problem.setting().collapse_size(fit.mixture.model) - 0.5);
-  }
-  best.history = std::move(fit.history);
-  fit = std::move(best);
-  return since_best > rules.patience;
+Status iterate(const RowSet& rows, const Objective& objective, Fit& fit,
+               const IterateOptions& options) {
+  return Loop(rows, objective, fit, options).run();
 }
 
 }  // namespace mixscout

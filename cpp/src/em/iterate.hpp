@@ -1,9 +1,11 @@
-// The iterations: EM and CEM climb, and SEM wanders.
+// The one loop that EM, CEM and SEM share.
 #pragma once
 
 #include <limits>
 
-#include "em/problem.hpp"
+#include "base/random.hpp"
+#include "em/e_step.hpp"
+#include "em/m_step.hpp"
 
 namespace mixscout {
 
@@ -12,35 +14,41 @@ inline Assignment assignment_of(Algorithm algorithm) {
   return algorithm == Algorithm::cem ? Assignment::hard : Assignment::soft;
 }
 
-struct Climb {
+enum class Status : std::uint8_t {
+  converged,
+  max_steps,
+  abandoned,  ///< It could not get below IterateOptions::abandon_above.
+  stopped,    ///< By the caller's hook or clock.
+};
+
+inline constexpr Index kNever = std::numeric_limits<Index>::max();
+
+/// By default: exactly max_steps plain EM steps, in which no component is removed.
+struct IterateOptions {
   Index max_steps = 0;
+  Assignment assignment = Assignment::soft;
   /// It has converged when the log-likelihood is estimated to be this near its limit.
   double tolerance = 0;
   /// It is given up once the score is not expected to fall below this.
-  double bar = std::numeric_limits<double>::infinity();
-  Index plain_steps = 0;  ///< Slow convergence is extrapolated after so many steps.
-  /// Components that are too small are removed, down to this many.
-  Index least_k = std::numeric_limits<Index>::max();
-  Assignment assignment = Assignment::soft;
-  Stage stage = Stage::search;
+  double abandon_above = std::numeric_limits<double>::infinity();
+  Index accelerate_after = kNever;  ///< Plain steps before slow convergence calls for SQUAREM.
+  Index least_k = kNever;           ///< Undersized components are removed, down to this many.
+  /// A component that drew too few rows to be estimated keeps its parameters for that step.
+  bool spares_starved = false;
+  std::optional<Stage> stage = Stage::search;  ///< Empty: the steps are not recorded.
+
+  Random* random = nullptr;         ///< Gives each step the key of its draw.
+  bool redraws_undersized = false;  ///< See EStep.
+  /// If given, the result is the iterate of highest likelihood at the final k, not the last one,
+  /// and the chain has converged after so many steps with no better iterate.
+  std::optional<Index> patience = std::nullopt;
 };
 
-/// Takes M and E steps from a fit whose E step is done. Returns whether it converged.
-bool climb(const Problem& problem, Fit& fit, const Climb& rules);
-
-struct Chain {
-  Index max_steps = 0;
-  /// It ends after so many steps that bring no better iterate.
-  Index patience = std::numeric_limits<Index>::max();
-  bool size_rule = false;
-  std::uint64_t seed = 0;
-};
-
-/// Runs SEM from the fit's mixture, and leaves the iterate of highest likelihood at the final k.
-/// Returns whether it ran out of patience.
-bool wander(const Problem& problem, Fit& fit, const Chain& rules);
+/// Alternates M and E steps, from the fit's statistics. A blank mixture gets at least one step.
+Status iterate(const RowSet& rows, const Objective& objective, Fit& fit,
+               const IterateOptions& options);
 
 /// Adds the fit's last E step to its history, and tells the caller's hook.
-void record(const Problem& problem, Fit& fit, Stage stage);
+void record(const RowSet& rows, Fit& fit, Stage stage = Stage::search);
 
 }  // namespace mixscout

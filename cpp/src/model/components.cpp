@@ -91,11 +91,10 @@ Vector log_peaks(const Mixture& mixture, const Density& density) {
   return rules_of(mixture.family).log_peaks(density);
 }
 
-void estimate_components(std::span<const Moments> moments, const Regulariser& regulariser,
-                         Mixture& mixture) {
+void estimate_components(std::span<const Moments> moments, const Prior& prior, Mixture& mixture) {
   mixture.means.resize(std::ssize(moments), moments[0].mean.size());
   for (Index j = 0; j < std::ssize(moments); ++j) mixture.means.row(j) = moments[j].mean;
-  rules_of(mixture.family).estimate(moments, regulariser, mixture);
+  rules_of(mixture.family).estimate(moments, prior, mixture);
 }
 
 void place_component(Mixture& mixture, Index component, const Moments& moments,

@@ -28,7 +28,7 @@ bool is_elliptical(const Mixture& blank);
 /// A request that accepts the values that the family does, and asks for no rows.
 SurveyRequest survey_request(const Mixture& blank);
 
-/// Regulariser::floor: `variance_floors` in the columns that have a covariance, and the least mean
+/// Prior::floor: `variance_floors` in the columns that have a covariance, and the least mean
 /// in the others. `least_positive` is each column's least positive value, or 0.
 Vector column_floors(const Mixture& blank, const Vector& variance_floors,
                      const Vector& least_positive);
@@ -63,8 +63,7 @@ bool allows_float32(const Mixture& mixture, const Density& density);
 Vector log_peaks(const Mixture& mixture, const Density& density);
 
 /// The M step for all but the weights.
-void estimate_components(std::span<const Moments> moments, const Regulariser& regulariser,
-                         Mixture& mixture);
+void estimate_components(std::span<const Moments> moments, const Prior& prior, Mixture& mixture);
 
 /// Centres a component on these moments, which may hold only a row as their mean. Its spread stays.
 void place_component(Mixture& mixture, Index component, const Moments& moments,

@@ -70,17 +70,16 @@ void borrow_from_pool(CovarianceModel model, const std::optional<Pooling>& pooli
   }
 }
 
-Scatters regularised(CovarianceModel model, std::span<const Moments> moments,
-                     const Regulariser& regulariser) {
+Scatters regularised(CovarianceModel model, std::span<const Moments> moments, const Prior& prior) {
   Scatters scatters{{}, Vector(std::ssize(moments))};
   scatters.matrices.reserve(moments.size());
   for (Index j = 0; j < std::ssize(moments); ++j) {
     scatters.masses[j] = moments[j].mass;
     add_to_diagonal(
         scatters.matrices.emplace_back(in_form(moments[j].scatter, model.is_diagonal())),
-        moments[j].mass * regulariser.floor);
+        moments[j].mass * prior.floor);
   }
-  if (regulariser.automatic) borrow_from_pool(model, regulariser.pooling, scatters);
+  if (prior.automatic) borrow_from_pool(model, prior.pooling, scatters);
   return scatters;
 }
 
@@ -204,9 +203,8 @@ Spreads with_common_orientation(CovarianceModel model, const Scatters& scatters,
 }  // namespace
 
 std::vector<Matrix> estimate_covariances(CovarianceModel model, std::span<const Moments> moments,
-                                         const Regulariser& regulariser,
-                                         std::span<const Matrix> previous) {
-  Scatters scatters = regularised(model, moments, regulariser);
+                                         const Prior& prior, std::span<const Matrix> previous) {
+  Scatters scatters = regularised(model, moments, prior);
   const Index k = std::ssize(moments);
   const bool is_warm = std::ssize(previous) == k;
   Vector volumes = Vector::Ones(k);

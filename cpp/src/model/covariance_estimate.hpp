@@ -27,7 +27,7 @@ struct Pooling {
 };
 
 /// What keeps a component from collapsing.
-struct Regulariser {
+struct Prior {
   /// Gaussian: added to each variance. Other families: the least mean of each column.
   Vector floor;
   /// Whether the floor is the variance of rounding errors, which then enter the objective too, and
@@ -39,7 +39,6 @@ struct Regulariser {
 /// The covariances that maximise the likelihood of the moments under the model. `previous` starts
 /// the inner iteration of the models that need one; it may be empty.
 std::vector<Matrix> estimate_covariances(CovarianceModel model, std::span<const Moments> moments,
-                                         const Regulariser& regulariser,
-                                         std::span<const Matrix> previous);
+                                         const Prior& prior, std::span<const Matrix> previous);
 
 }  // namespace mixscout

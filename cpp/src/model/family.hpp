@@ -18,9 +18,9 @@ class FamilyRules {
   }
 
   /// Sets the components' parameters. The means are already those of the moments.
-  virtual void estimate(std::span<const Moments> /*moments*/, const Regulariser& regulariser,
+  virtual void estimate(std::span<const Moments> /*moments*/, const Prior& prior,
                         Mixture& mixture) const {
-    for (auto mean : mixture.means.rowwise()) mean = mean.cwiseMax(regulariser.floor.transpose());
+    for (auto mean : mixture.means.rowwise()) mean = mean.cwiseMax(prior.floor.transpose());
   }
 
   /// The components' densities, without their weights. `rounding` is empty, or the variances of

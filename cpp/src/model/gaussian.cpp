@@ -23,10 +23,9 @@ class Gaussian final : public FamilyRules {
     return model.is_diagonal() ? MomentOrder::diagonal : MomentOrder::full;
   }
 
-  void estimate(std::span<const Moments> moments, const Regulariser& regulariser,
+  void estimate(std::span<const Moments> moments, const Prior& prior,
                 Mixture& mixture) const override {
-    mixture.covariances =
-        estimate_covariances(mixture.model, moments, regulariser, mixture.covariances);
+    mixture.covariances = estimate_covariances(mixture.model, moments, prior, mixture.covariances);
   }
 
   [[nodiscard]] Density density(const Mixture& mixture, const Vector& rounding) const override {

@@ -1,23 +1,27 @@
 #include <algorithm>
 
-#include "base/spread.hpp"
-#include "model/mixture_density.hpp"
 #include "search/moves.hpp"
 
 namespace mixscout {
 namespace {
 
 /// The rows that the fit explains worst, worst first.
-Table least_likely_rows(const Problem& problem, const Fit& fit) {
-  const Index n =
-      problem.table() != nullptr ? problem.table()->rows() : problem.setting().prepared.survey.rows;
-  PassRequest request = problem.request(fit.mixture, Assignment::nearest);
-  request.order = MomentOrder::none;
-  request.n_least_likely = std::clamp<Index>(n / 16, 32, 1024);
-  const RowSelection worst = problem.ask(request).least_likely;
-  Table table{worst.values, request.weight_scale * worst.weights, {}, false};
-  if (problem.table() == nullptr)
-    table = informative_part(std::move(table), problem.setting().profile());
+Table least_likely_rows(const Plan& plan, const RowSet& rows, const Fit& fit) {
+  const SearchOptions::Births& options = plan.search.births;
+  const Prepared& prepared = *plan.prepared;
+  const Index n = rows.table() != nullptr ? rows.table()->rows() : prepared.survey.rows;
+  const RowSelection worst =
+      e_step(rows, plan.objective, fit.mixture,
+             {.assignment = Assignment::nearest,
+              .order = MomentOrder::none,
+              .n_least_likely =
+                  std::clamp(n / options.divisor, options.least_rows, options.most_rows)})
+          .least_likely;
+  Table table{worst.values, worst.weights, {}, false};
+  if (rows.table() == nullptr) {
+    table = plan.profile().map.drop(std::move(table));
+    table.weights *= prepared.weight_scale;
+  }
   // A labelled row cannot found a class.
   std::vector<Index> unlabelled = first_indices(table.rows());
   if (fit.mixture.classes.size() > 0)
@@ -38,40 +42,35 @@ Mixture with_newborn(const Mixture& mixture) {
 
 // The other components stay as they are, and only the rows at hand count in the newborn's favour,
 // so the gain is a lower bound.
-std::optional<Split> propose_birth(const Problem& problem, const Fit& fit) {
-  const Setting& setting = problem.setting();
-  const Table worst = least_likely_rows(problem, fit);
-  if (worst.rows() == 0) return {};
-  const Problem rows(setting, worst, problem.runtime());
-  PassRequest request = rows.request(fit.mixture, Assignment::soft);
-  request.order = MomentOrder::none;
-  const double before = rows.ask(request).log_likelihood;
-  const double floor = request.density.background_log_density;
+std::optional<Split> propose_birth(const Plan& plan, const RowSet& rows, const Fit& fit) {
+  const SearchOptions::Births& options = plan.search.births;
+  const Table table = least_likely_rows(plan, rows, fit);
+  if (table.rows() == 0) return {};
+  const RowSet worst(table, *plan.prepared, rows.runtime());
+  // The limit for outliers stays that of the fit, so that the likelihoods can be compared.
+  const Objective objective = plan.objective.local();
+  const Mixture others = with_outlier_rule(plan.objective, fit.mixture);
+  const double before =
+      e_step(worst, objective, others, {.order = MomentOrder::none}).log_likelihood;
 
   const Index k = fit.k();
-  const double least = setting.min_size(fit.mixture.model, problem.n_rows());
-  Mixture larger = with_newborn(fit.mixture);
+  const double least = least_mass(rows, plan.objective, fit.mixture);
+  Mixture larger = with_newborn(others);
   std::optional<Split> best;
-  // A rare class fills the worst ranks, so seeds are dense there.
-  for (Index rank = 0; rank < worst.rows(); rank = (3 * rank) + 2) {
-    const Vector seed = worst.values.row(rank);
-    Moments newborn{least, 0, seed.array().isNaN().select(setting.profile().centre, seed), {}};
+  for (Index rank = 0; rank < table.rows(); rank = (options.rank_factor * (rank + 1)) - 1) {
+    const Vector seed = table.values.row(rank);
+    Moments newborn{least, 0, seed.array().isNaN().select(plan.profile().centre, seed), {}};
     double gain = 0;
-    for (int step = 0; step < 3 && newborn.mass > 0.5; ++step) {
-      larger.weights[k] = newborn.mass / problem.n_rows();
-      larger.means.row(k) = larger.covariances.empty()
-                                ? newborn.mean.cwiseMax(setting.regulariser.floor)
-                                : newborn.mean;
-      request = rows.request(larger, Assignment::soft);
-      request.order = MomentOrder::means;
-      request.density.background_log_density = floor;
-      const Statistics statistics = rows.ask(request);
+    for (int step = 0; step < options.steps && newborn.mass > 0.5; ++step) {
+      larger.weights[k] = newborn.mass / rows.weight();
+      place_component(larger, k, newborn, objective.prior.floor);
+      const Statistics statistics = e_step(worst, objective, larger, {.order = MomentOrder::means});
       // The others give up the newborn's share of the weight.
       gain = statistics.log_likelihood - before - newborn.mass;
       newborn = statistics.components[k];
     }
     if (newborn.mass < least - 0.5 || (best && gain <= best->gain)) continue;
-    if (!larger.covariances.empty()) newborn.scatter = newborn.mass * larger.covariances[k];
+    newborn.scatter = implied_moments(larger, k, newborn.mass, moment_order(larger)).scatter;
     best = Split{Split::kNoParent, {}, std::move(newborn), gain};
   }
   return best;

@@ -3,25 +3,22 @@
 #include <set>
 
 #include "base/spread.hpp"
-#include "model/mixture_density.hpp"
 #include "search/moves.hpp"
-#include "search/seeding.hpp"
 
 namespace mixscout {
 namespace {
 
-constexpr Index kNeighbours = 4;
-
 /// The means, in a space where Euclidean distance measures overlap.
-Matrix whitened_means(const Setting& setting, const Mixture& mixture) {
-  if (mixture.family != Family::gaussian) return stabilised_values(setting, mixture.means);
+Matrix whitened_means(const Plan& plan, const Mixture& mixture) {
+  if (!is_elliptical(mixture)) return embedded_means(mixture, plan.scales());
   const Matrix whitener = inverse_factor(cholesky(pooled_covariance(mixture)));
   const Matrix centred = mixture.means.rowwise() - mixture.means.row(0);
   return is_diagonal(whitener) ? Matrix(centred * whitener.col(0).asDiagonal())
                                : Matrix(centred * whitener.transpose());
 }
 
-std::set<std::pair<Index, Index>> neighbouring_pairs(const Matrix& means, const Labels& classes) {
+std::set<std::pair<Index, Index>> neighbouring_pairs(const Matrix& means, const Labels& classes,
+                                                     Index n_neighbours) {
   std::set<std::pair<Index, Index>> pairs;
   std::vector<std::pair<double, Index>> others;
   for (Index a = 0; a < means.rows(); ++a) {
@@ -31,7 +28,7 @@ std::set<std::pair<Index, Index>> neighbouring_pairs(const Matrix& means, const 
                             classes[a] != classes[b];
       if (a != b && !conflict) others.emplace_back((means.row(a) - means.row(b)).squaredNorm(), b);
     }
-    const Index count = std::min(kNeighbours, std::ssize(others));
+    const Index count = std::min(n_neighbours, std::ssize(others));
     std::partial_sort(others.begin(), others.begin() + count, others.end());
     for (Index i = 0; i < count; ++i) pairs.insert(std::minmax(a, others[i].second));
   }
@@ -48,20 +45,21 @@ double loss_per_row(double misfit, double share) {
 
 }  // namespace
 
-std::vector<Merge> propose_merges(const Problem& problem, const Fit& fit) {
+std::vector<Merge> propose_merges(const Plan& plan, const Fit& fit) {
   const Mixture& mixture = fit.mixture;
-  const FamilyRules& rules = problem.setting().rules();
-  const Matrix whitened = whitened_means(problem.setting(), mixture);
-  const bool is_shared = mixture.family == Family::gaussian && mixture.model.is_shared();
+
+  const Matrix whitened = whitened_means(plan, mixture);
+  const bool is_shared = is_elliptical(mixture) && mixture.model.is_shared();
   // Moments of unit mass, with the regularised covariances.
   std::vector<Moments> units;
   Vector fitness(fit.k());
   for (Index j = 0; j < fit.k() && !is_shared; ++j) {
-    units.push_back({1, 0, mixture.means.row(j), rules.covariance(mixture, j)});
-    fitness[j] = rules.fitness(units[j].mean, units[j].scatter);
+    units.push_back(implied_moments(mixture, j, 1, moment_order(mixture)));
+    fitness[j] = own_log_density(mixture, units[j]);
   }
   std::vector<Merge> merges;
-  for (const auto& [a, b] : neighbouring_pairs(whitened, mixture.classes)) {
+  for (const auto& [a, b] :
+       neighbouring_pairs(whitened, mixture.classes, plan.search.moves.n_neighbours)) {
     const double mass = fit.statistics.components[a].mass + fit.statistics.components[b].mass;
     const double share =
         std::clamp(fit.statistics.components[a].mass / std::max(mass, 1e-300), 1e-12, 1 - 1e-12);
@@ -70,15 +68,28 @@ std::vector<Merge> propose_merges(const Problem& problem, const Fit& fit) {
       misfit =
           0.5 * std::log1p(share * (1 - share) * (whitened.row(a) - whitened.row(b)).squaredNorm());
     } else {
-      Moments both{share, 0, units[a].mean, share * units[a].scatter};
-      both += {1 - share, 0, units[b].mean, (1 - share) * units[b].scatter};
-      misfit = (share * fitness[a]) + ((1 - share) * fitness[b]) -
-               rules.fitness(both.mean, both.scatter);
+      Moments both = units[a], other = units[b];
+      both *= share;
+      both += other *= 1 - share;
+      misfit = (share * fitness[a]) + ((1 - share) * fitness[b]) - own_log_density(mixture, both);
     }
     merges.push_back({a, b, mass * loss_per_row(misfit, share)});
   }
   std::ranges::stable_sort(merges, {}, &Merge::loss);
   return merges;
+}
+
+std::vector<Merge> disjoint_merges(const std::vector<Merge>& merges, Index most, double most_loss) {
+  std::vector<Merge> chosen;
+  for (const Merge& merge : merges) {
+    if (std::ssize(chosen) >= most || merge.loss >= most_loss) break;
+    if (std::ranges::none_of(chosen, [&](const Merge& other) {
+          return other.involves(merge.kept) || other.involves(merge.absorbed);
+        })) {
+      chosen.push_back(merge);
+    }
+  }
+  return chosen;
 }
 
 }  // namespace mixscout

@@ -2,22 +2,15 @@
 
 #include <algorithm>
 
+#include "em/m_step.hpp"
+
 namespace mixscout {
-namespace {
 
-void scale(Moments& moments, double factor) {
-  moments.mass *= factor;
-  moments.labelled_mass *= factor;
-  moments.scatter *= factor;
-}
-
-}  // namespace
-
-Fit after_moves(const Problem& problem, const Fit& fit, std::span<const Split> splits,
-                std::span<const Merge> merges, Assignment assignment, std::uint64_t key) {
+Fit after_moves(const Plan& plan, const RowSet& rows, const Fit& fit, std::span<const Split> splits,
+                std::span<const Merge> merges, const EStep& step) {
   Fit moved;
   moved.history = fit.history;
-  moved.mixture = problem.setting().blank(fit.mixture.model);
+  moved.mixture = plan.blank(fit.mixture.model);
   moved.statistics = fit.statistics;
   std::vector<Moments>& components = moved.statistics.components;
   Labels classes = Labels::Constant(fit.k() + std::ssize(splits), kNoLabel);
@@ -27,8 +20,8 @@ Fit after_moves(const Problem& problem, const Fit& fit, std::span<const Split> s
     if (split.parent != Split::kNoParent) {
       const double factor =
           components[split.parent].mass / (split.remainder.mass + split.added.mass);
-      scale(split.remainder, factor);
-      scale(split.added, factor);
+      split.remainder *= factor;
+      split.added *= factor;
       // The part with more labelled rows stays in the class. The other does only if it has some.
       if (split.added.labelled_mass > split.remainder.labelled_mass)
         std::swap(split.added, split.remainder);
@@ -46,8 +39,8 @@ Fit after_moves(const Problem& problem, const Fit& fit, std::span<const Split> s
   if (fit.mixture.classes.size() > 0) moved.mixture.classes = classes;
   std::ranges::sort(absorbed);
   remove_components(moved, absorbed);
-  problem.maximise(moved.statistics, moved.mixture);
-  problem.expect(moved, assignment, key);
+  m_step(plan.objective, moved.statistics, moved.mixture);
+  e_step(rows, plan.objective, moved, step);
   return moved;
 }
 

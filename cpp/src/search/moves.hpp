@@ -4,7 +4,9 @@
 
 #include <span>
 
-#include "em/problem.hpp"
+#include "base/random.hpp"
+#include "em/e_step.hpp"
+#include "search/plan.hpp"
 
 namespace mixscout {
 
@@ -27,19 +29,21 @@ struct Split {
 };
 
 /// Pairs of neighbours, cheapest first. Two labelled classes are never a pair.
-std::vector<Merge> propose_merges(const Problem& problem, const Fit& fit);
+std::vector<Merge> propose_merges(const Plan& plan, const Fit& fit);
 
-/// The best split of each component, best first. The problem has a table, and `points` are its
-/// stabilised values.
-std::vector<Split> propose_splits(const Problem& problem, const Matrix& points, const Fit& fit,
-                                  Random& random);
+/// The first merges that share no component and each lose less than `most_loss`.
+std::vector<Merge> disjoint_merges(const std::vector<Merge>& merges, Index most, double most_loss);
+
+/// The best split of each component, best first. The rows are a table, and `points` are its
+/// embedded values.
+std::vector<Split> propose_splits(const Plan& plan, const RowSet& rows, const Matrix& points,
+                                  const Fit& fit, Random& random);
 
 /// The best component that the least likely rows would support. It takes one pass.
-std::optional<Split> propose_birth(const Problem& problem, const Fit& fit);
+std::optional<Split> propose_birth(const Plan& plan, const RowSet& rows, const Fit& fit);
 
 /// The fit after these moves and one M and E step. No component may be in two moves.
-Fit after_moves(const Problem& problem, const Fit& fit, std::span<const Split> splits,
-                std::span<const Merge> merges, Assignment assignment = Assignment::soft,
-                std::uint64_t key = 0);
+Fit after_moves(const Plan& plan, const RowSet& rows, const Fit& fit, std::span<const Split> splits,
+                std::span<const Merge> merges, const EStep& step = {});
 
 }  // namespace mixscout

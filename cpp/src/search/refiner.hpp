@@ -1,27 +1,27 @@
-// Local search: tries moves and other covariance models, and keeps what lowers the criterion.
+// Local search: tries moves and other covariance models, and keeps what lowers the score.
 #pragma once
 
 #include "em/iterate.hpp"
-#include "search/ledger.hpp"
 #include "search/moves.hpp"
+#include "search/trials.hpp"
 
 namespace mixscout {
 
 class Refiner {
  public:
-  /// With no table, a problem allows births only.
-  Refiner(const Problem& problem, Ledger& ledger);
+  /// Rows that are no table allow births only. The arguments must outlive the refiner.
+  Refiner(const Plan& plan, const RowSet& rows, TrialLog& log);
 
-  /// Runs EM until the fit is close enough to compare, or cannot get below `bar`.
-  void settle(Fit& fit, Index max_steps = kSettlingSteps,
-              double bar = std::numeric_limits<double>::infinity()) const;
+  /// Runs EM until the fit is close enough to compare, or cannot get below `target`, and logs it.
+  void run_em(Fit& fit, std::optional<Index> max_steps = {},
+              double target = std::numeric_limits<double>::infinity()) const;
 
   /// The fit after an M step under each allowed model. There is no E step: log-likelihood and score
   /// are estimates that hold if no row changes class.
   [[nodiscard]] std::vector<Fit> previews(const Fit& fit) const;
 
-  /// A preview, settled.
-  [[nodiscard]] Fit converted(Fit preview, double bar) const;
+  /// A preview after run_em().
+  [[nodiscard]] Fit converted(Fit preview, double target) const;
 
   /// Applies moves and changes of model until none helps.
   /// Returns whether a split that would pay is left unused.
@@ -31,24 +31,27 @@ class Refiner {
   bool shrink(Fit& fit, Index least_k) const;
   bool change_model(Fit& fit) const;
 
+  /// The splits and the birth on offer, best first.
   [[nodiscard]] std::vector<Split> splits_of(const Fit& fit, Random& random) const;
-  [[nodiscard]] const Problem& problem() const { return problem_; }
-  [[nodiscard]] Ledger& ledger() const { return ledger_; }
+  [[nodiscard]] double penalty(const Fit& fit) const {
+    return component_penalty(rows_, plan_.objective, fit.mixture);
+  }
 
-  static constexpr Index kSettlingSteps = 30;
+  [[nodiscard]] const Plan& plan() const { return plan_; }
+  [[nodiscard]] const RowSet& rows() const { return rows_; }
+  [[nodiscard]] TrialLog& log() const { return log_; }
 
  private:
   bool attempt(Fit& fit, std::span<const Split> splits, std::span<const Merge> merges) const;
-
   bool grow(Fit& fit, const std::vector<Split>& splits) const;
-  bool swap(Fit& fit, const std::vector<Split>& splits) const;
+  bool split_and_merge(Fit& fit, const std::vector<Split>& splits) const;
 
-  const Problem& problem_;
-  Ledger& ledger_;
-  Matrix points_;
+  const Plan& plan_;
+  const SearchOptions::Moves& options_;
+  const RowSet& rows_;
+  TrialLog& log_;
+  double least_fall_;
+  Matrix points_;  ///< The embedded rows of a table.
 };
-
-/// The cheapest merges that share no component and each lose less than `most_loss`.
-std::vector<Merge> disjoint_merges(const std::vector<Merge>& merges, Index most, double most_loss);
 
 }  // namespace mixscout

@@ -6,7 +6,8 @@
 namespace mixscout {
 namespace {
 
-void run_lloyd(const Matrix& points, const Vector& weights, Seeds& seeds, Runtime& runtime) {
+void run_lloyd(const Matrix& points, const Vector& weights, int most_steps, Seeds& seeds,
+               Runtime& runtime) {
   PassRequest request;
   request.assignment = Assignment::nearest;
   request.order = MomentOrder::means;
@@ -18,7 +19,7 @@ void run_lloyd(const Matrix& points, const Vector& weights, Seeds& seeds, Runtim
   Samples samples(points);
   samples.weights = {weights.data(), weights.data() + weights.size()};
   Labels before;
-  for (int step = 0; step < 100 && (step < 2 || before != seeds.nearest); ++step) {
+  for (int step = 0; step < most_steps && (step < 2 || before != seeds.nearest); ++step) {
     before = seeds.nearest;
     const Statistics statistics =
         run_pass(samples, request, runtime, {.labels = seeds.nearest.data()});
@@ -29,37 +30,26 @@ void run_lloyd(const Matrix& points, const Vector& weights, Seeds& seeds, Runtim
 
 }  // namespace
 
-Matrix stabilised_values(const Setting& setting, const Matrix& values) {
-  const Profile& profile = setting.profile();
-  if (setting.options.family == Family::gaussian) {
-    return (values.rowwise() - profile.centre.transpose()) *
-           profile.scale.cwiseInverse().asDiagonal();
-  }
-  const FamilyRules& rules = setting.rules();
-  Matrix stabilised(values.rows(), values.cols());
-  for (Index a = 0; a < values.cols(); ++a) {
-    const double floor = setting.regulariser.floor[a];
-    const double centre = rules.stabilised(profile.centre[a] + floor);
-    stabilised.col(a) =
-        values.col(a).unaryExpr([&](double x) { return rules.stabilised(x + floor) - centre; });
-  }
-  return stabilised;
+Statistics starting_statistics(const Plan& plan, const RowSet& rows, const Mixture& blank, Index k,
+                               std::optional<std::uint64_t> draw_key) {
+  EStep step{.assignment = draw_key ? Assignment::drawn : Assignment::soft,
+             .draw_key = draw_key.value_or(0),
+             .order = MomentOrder::means};
+  Matrix pivots = plan.profile().centre.transpose().replicate(k, 1);
+  const Statistics rough = starting_e_step(rows, plan.objective, blank, pivots, step);
+  for (Index j = 0; j < k; ++j) pivots.row(j) = rough.components[j].mean;
+  step.order.reset();
+  step.redraws_undersized = draw_key && plan.objective.criterion == Criterion::none;
+  return starting_e_step(rows, plan.objective, blank, std::move(pivots), step);
 }
 
-Mixture blank_with_classes(const Setting& setting, CovarianceModel model, Index k) {
-  Mixture mixture = setting.blank(model);
-  if (setting.n_classes == 0) return mixture;
-  mixture.classes = Labels::Constant(k, kNoLabel);
-  for (Index c = 0; c < setting.n_classes; ++c) mixture.classes[c] = c;
-  return mixture;
-}
-
-Seeder::Seeder(const Problem& problem)
-    : problem_(problem),
-      points_(stabilised_values(problem.setting(), problem.table()->values)),
-      class_centres_(Matrix::Zero(problem.setting().n_classes, points_.cols())) {
+Seeder::Seeder(const Plan& plan, const RowSet& rows)
+    : plan_(plan),
+      rows_(rows),
+      points_(embedded(plan.family, rows.table()->values, plan.scales())),
+      class_centres_(Matrix::Zero(plan.n_classes, points_.cols())) {
   points_ = points_.array().isNaN().select(0, points_.cwiseMin(1e50).cwiseMax(-1e50));
-  const Table& table = *problem.table();
+  const Table& table = *rows.table();
   Vector masses = Vector::Zero(class_centres_.rows());
   for (Index row = 0; row < table.labels.size(); ++row) {
     if (const std::int64_t label = table.labels[row]; label != kNoLabel) {
@@ -72,33 +62,34 @@ Seeder::Seeder(const Problem& problem)
 
 Fit Seeder::seed(CovarianceModel model, Index k, Seeding seeding, Random& random,
                  const Matrix& proposed) const {
-  const Setting& setting = problem_.setting();
-  const Table& table = *problem_.table();
+  const Table& table = *rows_.table();
   Fit fit;
   if (seeding == Seeding::uniform || seeding == Seeding::random) {
-    fit.mixture = blank_with_classes(setting, model, k);
-    fit.statistics = problem_.starting_statistics(fit.mixture, k, {}, {}, random.key());
+    fit.mixture = plan_.blank(model, k);
+    fit.statistics = starting_statistics(plan_, rows_, fit.mixture, k, random.key());
     return fit;
   }
   Matrix fixed = class_centres_;
   if (proposed.rows() > 0) {
     fixed.conservativeResize(fixed.rows() + proposed.rows(), Eigen::NoChange);
-    fixed.bottomRows(proposed.rows()) = stabilised_values(setting, proposed);
+    fixed.bottomRows(proposed.rows()) = embedded(plan_.family, proposed, plan_.scales());
   }
   // Spheres are round in the data's own units.
   Vector units = Vector::Ones(points_.cols());
   if (model.shape == Constraint::identity)
-    units = setting.profile().scale / setting.profile().scale.maxCoeff();
+    units = plan_.profile().scale / plan_.profile().scale.maxCoeff();
   const Matrix points = points_ * units.asDiagonal();
   Seeds seeds = choose_seeds(points, table.weights, k, random, seeding != Seeding::random_from_data,
                              fixed * units.asDiagonal());
-  if (seeding == Seeding::kmeans) run_lloyd(points, table.weights, seeds, problem_.runtime());
+  if (seeding == Seeding::kmeans)
+    run_lloyd(points, table.weights, plan_.search.seeds.most_lloyd_steps, seeds, rows_.runtime());
   // Rows that differ only in what is missing have one point, so there may be too few seeds.
-  const Index count = std::min(k, std::max(seeds.centres.rows(), setting.least_k));
-  fit.mixture = blank_with_classes(setting, model, count);
+  const Index count = std::min(k, std::max(seeds.centres.rows(), plan_.least_k));
+  fit.mixture = plan_.blank(model, count);
   if (table.labels.size() > 0)
     seeds.nearest = (table.labels.array() >= 0).select(table.labels, seeds.nearest);
-  fit.statistics = problem_.starting_statistics(fit.mixture, count, seeds.nearest);
+  fit.statistics =
+      starting_statistics(plan_, rows_.with_start_labels(seeds.nearest), fit.mixture, count);
   return fit;
 }
 

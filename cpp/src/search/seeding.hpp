@@ -1,31 +1,32 @@
 // First models, from seed rows of a table.
 #pragma once
 
-#include "em/problem.hpp"
+#include "base/random.hpp"
+#include "em/e_step.hpp"
+#include "search/plan.hpp"
 
 namespace mixscout {
 
-/// The table on a scale where distances mean something: Gaussian columns are standardised, counts
-/// take their root and times their log. NaN stays.
-Matrix stabilised_values(const Setting& setting, const Matrix& values);
-
-/// A blank mixture of k components, the first of which belong to the labelled classes.
-Mixture blank_with_classes(const Setting& setting, CovarianceModel model, Index k);
+/// The statistics of the rows' starting labels or responsibilities, for k components. It takes two
+/// passes, the first of which finds a pivot for each.
+Statistics starting_statistics(const Plan& plan, const RowSet& rows, const Mixture& blank, Index k,
+                               std::optional<std::uint64_t> draw_key = {});
 
 class Seeder {
  public:
-  /// The problem has a table.
-  explicit Seeder(const Problem& problem);
+  /// The rows are a table. Both arguments must outlive the seeder.
+  Seeder(const Plan& plan, const RowSet& rows);
 
   /// A blank mixture, and the statistics of a partition into k classes (or into as many as there
-  /// are different rows). Each labelled class seeds one, and so does each of the `proposed`
-  /// centres.
+  /// are different rows), ready for iterate(). Each labelled class seeds one, and so does each of
+  /// the `proposed` centres.
   [[nodiscard]] Fit seed(CovarianceModel model, Index k, Seeding seeding, Random& random,
                          const Matrix& proposed = {}) const;
 
  private:
-  const Problem& problem_;
-  Matrix points_;
+  const Plan& plan_;
+  const RowSet& rows_;
+  Matrix points_;  ///< The embedded rows, with gaps at the centre.
   Matrix class_centres_;
 };
 

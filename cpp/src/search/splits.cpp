@@ -2,24 +2,24 @@
 
 #include "base/spread.hpp"
 #include "data/cuts.hpp"
-#include "model/mixture_density.hpp"
+#include "em/iterate.hpp"
 #include "search/moves.hpp"
-#include "search/seeding.hpp"
 
 namespace mixscout {
 namespace {
 
 /// The rows of each component. They are drawn, not given to the likeliest, so that each set is a
 /// sample of its component with no tail cut off.
-std::vector<std::vector<Index>> draw_members(const Problem& problem, const Fit& fit,
+std::vector<std::vector<Index>> draw_members(const Plan& plan, const RowSet& rows, const Fit& fit,
                                              std::uint64_t key) {
-  const Index n = problem.table()->rows();
-  PassRequest request = problem.request(fit.mixture, Assignment::drawn);
-  request.order = MomentOrder::none;
-  request.draw_key = key;
+  const Index n = rows.table()->rows();
   Labels labels(n);
   Mask outliers(n);
-  (void)problem.ask(request, {.labels = labels.data(), .outliers = outliers.data()});
+  e_step(rows, plan.objective, fit.mixture,
+         {.assignment = Assignment::drawn,
+          .draw_key = key,
+          .order = MomentOrder::none,
+          .outputs = {.labels = labels.data(), .outliers = outliers.data()}});
   std::vector<std::vector<Index>> members(fit.k());
   for (Index row = 0; row < n; ++row) {
     if (!outliers[row] && labels[row] != kNoLabel) members[labels[row]].push_back(row);
@@ -27,21 +27,22 @@ std::vector<std::vector<Index>> draw_members(const Problem& problem, const Fit& 
   return members;
 }
 
-std::vector<Labels> cuts_of(const Setting& setting, const Mixture& mixture, Index parent,
-                            Table points) {
-  const Matrix centre = stabilised_values(setting, mixture.means.row(parent));
-  if (setting.profile().has_missing) {
+std::vector<Labels> cuts_of(const Plan& plan, const Mixture& mixture, Index parent, Table points) {
+  if (plan.profile().has_missing) {
+    const Matrix centre = embedded_means(mixture, plan.scales()).row(parent);
     points.values =
         points.values.array().isNaN().select(centre.replicate(points.rows(), 1), points.values);
   }
-  const Index d = mixture.n_columns();
-  if (mixture.family != Family::gaussian) {
-    return candidate_cuts(points, Vector::Ones(d), Vector::Constant(d, 0.01), {.whitened = false});
+  if (!is_elliptical(mixture)) {
+    const Index d = points.values.cols();
+    return candidate_cuts(points, Vector::Ones(d),
+                          Vector::Constant(d, plan.search.splits.embedded_floor),
+                          {.whitened = false});
   }
-  const Vector& units = setting.profile().scale;
+  const Vector& units = plan.profile().scale;
   return candidate_cuts(points,
                         diagonal_of(pooled_covariance(mixture)).cwiseSqrt().cwiseQuotient(units),
-                        setting.profile().rounding.cwiseQuotient(units.cwiseAbs2()),
+                        plan.profile().rounding.cwiseQuotient(units.cwiseAbs2()),
                         {.whitened = !mixture.model.is_diagonal(),
                          .radial = mixture.model.volume == Constraint::variable});
 }
@@ -49,84 +50,82 @@ std::vector<Labels> cuts_of(const Setting& setting, const Mixture& mixture, Inde
 /// Fits of one or two components to rows of one parent.
 class LocalFits {
  public:
-  LocalFits(const Problem& whole, const Mixture& mixture, Index parent, const Table& members)
-      : local_(whole, members),
-        pivot_(mixture.means.row(parent)),
-        has_labels_(members.labels.size() > 0) {
-    blank_.family = mixture.family;
-    blank_.model = mixture.model;
-  }
+  LocalFits(const Objective& local, RowSet members, const Mixture& mixture, Index parent)
+      : objective_(local),
+        rows_(std::move(members)),
+        blank_(without_components(mixture)),
+        pivot_(mixture.means.row(parent)) {}
 
   /// Empty sides mean one component.
-  [[nodiscard]] Fit from(const Labels& sides, int steps) const {
+  [[nodiscard]] Fit from(const Labels& sides, Index steps) const {
     const Index k = sides.size() > 0 ? 2 : 1;
     Fit fit;
     fit.mixture = blank_;
-    if (has_labels_) fit.mixture.classes = Labels::Zero(k);
-    fit.statistics = local_.starting_statistics(fit.mixture, k, sides, pivot_);
+    if (rows_.table()->labels.size() > 0) fit.mixture.classes = Labels::Zero(k);
+    fit.statistics = starting_e_step(rows_.with_start_labels(sides), objective_, fit.mixture,
+                                     pivot_.replicate(k, 1));
     return continued(std::move(fit), steps);
   }
 
   /// The statistics may be those of other rows.
-  [[nodiscard]] Fit continued(Fit fit, int steps) const {
-    for (int step = 0; step < steps; ++step) {
-      local_.maximise(fit.statistics, fit.mixture);
-      local_.expect(fit);
-    }
+  [[nodiscard]] Fit continued(Fit fit, Index steps) const {
+    iterate(rows_, objective_, fit, {.max_steps = steps, .stage = std::nullopt});
     return fit;
   }
 
  private:
-  Problem local_;
+  const Objective& objective_;
+  RowSet rows_;
   Mixture blank_;
-  Vector pivot_;
-  bool has_labels_;
+  Matrix pivot_;
 };
 
 /// Tries each cut on some of the parent's rows, and goes on with the best on all of them.
-std::optional<Split> best_split(const Problem& whole, const Mixture& mixture, Index parent,
-                                Table members, const Matrix& points) {
-  const Setting& setting = whole.setting();
+std::optional<Split> best_split(const Plan& plan, const RowSet& rows, const Mixture& mixture,
+                                Index parent, Table members, const Matrix& points) {
+  const SearchOptions::Splits& options = plan.search.splits;
   // All labelled rows are of the parent's class, which both parts take for now.
   members.labels = members.labels.cwiseMin(0);
-  const Index most = 384 + (24 * mixture.n_columns());
+  const Index most = options.rows + (options.rows_per_column * mixture.n_columns());
   const Table some = members.thinned(most);
-  const double least = setting.min_size(mixture.model, whole.n_rows()) - 0.5;
-  const auto is_viable = [](const Fit& fit, double least_mass) {
-    return fit.is_sound && std::min(fit.statistics.components[0].mass,
-                                    fit.statistics.components[1].mass) >= least_mass;
+  const double least = least_mass(rows, plan.objective, mixture) - 0.5;
+  const auto is_viable = [](const Fit& fit, double least_part) {
+    return fit.is_admissible && std::min(fit.statistics.components[0].mass,
+                                         fit.statistics.components[1].mass) >= least_part;
   };
-  const LocalFits on_some(whole, mixture, parent, some);
+  const Objective local = plan.objective.local();
+  const LocalFits on_some(local, rows.part(some), mixture, parent);
   Fit best;
   for (const Labels& sides :
-       cuts_of(setting, mixture, parent, Table{points, members.weights, {}, false}.thinned(most))) {
-    Fit fit = on_some.from(sides, 2);
+       cuts_of(plan, mixture, parent, Table{points, members.weights, {}, false}.thinned(most))) {
+    Fit fit = on_some.from(sides, options.trial_steps);
     if (is_viable(fit, least * some.weights.sum() / members.weights.sum()) && fit.beats(best))
       best = std::move(fit);
   }
   if (best.k() == 0) return {};
-  const LocalFits on_all(whole, mixture, parent, members);
+  const LocalFits on_all(local, rows.part(members), mixture, parent);
   const bool is_thinned = some.rows() < members.rows();
-  Fit further = on_all.continued(is_thinned ? on_some.continued(best, 2) : best, 3);
+  Fit further = on_all.continued(is_thinned ? on_some.continued(best, options.trial_steps) : best,
+                                 options.final_steps);
   if (is_viable(further, least)) {
     best = std::move(further);
   } else if (is_thinned) {
     return {};
   }
-  const Fit one = on_all.from({}, setting.profile().has_missing ? 4 : 1);
+  const Fit one = on_all.from({}, plan.profile().has_missing ? options.steps_with_gaps : 1);
   return Split{parent, best.statistics.components[0], best.statistics.components[1],
                best.statistics.log_likelihood - one.statistics.log_likelihood};
 }
 
 }  // namespace
 
-std::vector<Split> propose_splits(const Problem& problem, const Matrix& points, const Fit& fit,
-                                  Random& random) {
-  const std::vector<std::vector<Index>> members = draw_members(problem, fit, random.key());
+std::vector<Split> propose_splits(const Plan& plan, const RowSet& rows, const Matrix& points,
+                                  const Fit& fit, Random& random) {
+  const std::vector<std::vector<Index>> members = draw_members(plan, rows, fit, random.key());
   std::vector<std::optional<Split>> found(fit.k());
-  problem.runtime().parallel_for(fit.k(), [&](Index j) {
+  rows.runtime().parallel_for(fit.k(), [&](Index j) {
     if (members[j].size() < 2) return;
-    found[j] = best_split(problem, fit.mixture, j, problem.table()->subset(members[j]),
+    found[j] = best_split(plan, rows, fit.mixture, j, rows.table()->subset(members[j]),
                           take_rows(points, members[j]));
   });
   std::vector<Split> splits;

@@ -32,33 +32,33 @@ ClassifierSummary fit_classifier(const Data& data, const ClassifierOptions& opti
   const Index wanted = options.n_new_classes.value_or(0);
   require(wanted >= 0 && wanted < kMaxComponents, "n_new_classes must be from 0 to the limit of ",
           kMaxComponents - 1, ", not ", wanted);
-  Setting setting(data, options.mixture, runtime,
-                  {.proportions = options.proportions, .least_groups = wanted});
-  const Survey& survey = setting.prepared.survey;
-  const Index n_known = setting.n_classes;
+  Plan plan = make_plan(data, options.mixture, runtime,
+                        {.proportions = options.proportions, .least_groups = wanted});
+  const Survey& survey = plan.prepared->survey;
+  const Index n_known = plan.n_classes;
   const bool is_fully_labelled = survey.class_weights.sum() >= survey.weight * (1 - 1e-12);
   require(wanted == 0 || !is_fully_labelled, "n_new_classes is ", wanted,
           ", but every row is labelled");
 
   ClassifierSummary summary;
   summary.n_known_classes = n_known;
-  if (is_fully_labelled && !setting.options.n_components) {
+  if (is_fully_labelled && !plan.options.n_components) {
     // Discriminant analysis: one component for each class, and every row counts.
-    setting.most_k = n_known;
-    summary.mixture = fit_informative(setting, data, runtime);
-    summary.mixture.mixture = on_all_columns(setting, summary.mixture.mixture);
+    plan.most_k = n_known;
+    summary.mixture = run_plan(plan, data, runtime);
+    summary.mixture.mixture = published(plan, summary.mixture.mixture);
     summary.grouping.groups = summary.mixture.mixture.classes;
     return summary;
   }
   rules.least_groups = n_known + wanted;
-  GroupFit fit = fit_groups(setting, data, rules, runtime);
+  GroupFit fit = fit_groups(plan, data, rules, runtime);
   const Index k = fit.summary.mixture.n_components();
   require(rules.least_groups <= fit.hierarchy.most_groups(),
           "the unlabelled rows do not make n_new_classes=", wanted, " classes");
   std::vector<Components> groups = fit.hierarchy.groups(
       options.n_new_classes ? rules.least_groups : fit.hierarchy.natural_groups());
   // A start fixes the order of the new classes; otherwise the largest is first.
-  if (!options.n_new_classes || !setting.follows_start()) {
+  if (!options.n_new_classes || plan.route == Route::search) {
     std::stable_sort(groups.begin() + n_known, groups.end(),
                      [&](const Components& a, const Components& b) {
                        return fit.closeness.rows_of(a) > fit.closeness.rows_of(b);

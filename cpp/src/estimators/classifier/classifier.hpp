@@ -2,6 +2,7 @@
 #pragma once
 
 #include "estimators/clustering/group_fit.hpp"
+#include "mixscout/classifier.hpp"
 
 namespace mixscout {
 

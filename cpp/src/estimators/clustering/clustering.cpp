@@ -4,6 +4,7 @@
 
 #include "base/require.hpp"
 #include "estimators/clustering/group_fit.hpp"
+#include "estimators/mixture/planning.hpp"
 
 namespace mixscout {
 namespace {
@@ -25,8 +26,8 @@ ClusteringSummary fit_clustering(const Data& data, const ClusteringOptions& opti
   const Index wanted = options.n_clusters.value_or(1);
   require(wanted >= 1, "n_clusters must be at least 1, not ", wanted);
   Runtime runtime(control);
-  Setting setting(data, options.mixture, runtime, {.least_groups = wanted});
-  GroupFit fit = fit_groups(setting, data, {.least_groups = wanted}, runtime);
+  const Plan plan = make_plan(data, options.mixture, runtime, {.least_groups = wanted});
+  GroupFit fit = fit_groups(plan, data, {.least_groups = wanted}, runtime);
   const Hierarchy& hierarchy = fit.hierarchy;
   require(wanted <= hierarchy.most_groups(), "the mixture ended with ", hierarchy.most_groups(),
           " components, too few for n_clusters=", wanted);

@@ -1,8 +1,8 @@
 // Fits a mixture for the sake of its groups rather than its density.
 #pragma once
 
-#include "em/setting.hpp"
 #include "grouping/hierarchy.hpp"
+#include "search/plan.hpp"
 
 namespace mixscout {
 
@@ -19,7 +19,7 @@ struct GroupFit {
 };
 
 /// Where the options leave the number of components, the covariances and their regularisation all
-/// open, this chooses them to suit groups, and changes the setting to say so.
-GroupFit fit_groups(Setting& setting, const Data& data, const GroupRules& rules, Runtime& runtime);
+/// open, this chooses them to suit groups.
+GroupFit fit_groups(Plan plan, const Data& data, const GroupRules& rules, Runtime& runtime);
 
 }  // namespace mixscout

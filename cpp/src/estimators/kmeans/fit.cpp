@@ -69,12 +69,11 @@ class Fit {
 
  private:
   [[nodiscard]] Rows all_rows() const {
-    return {data_, prepared_.profile.columns, weight_scale_, outlier_cost_, runtime_};
+    return {data_, prepared_.profile.map.kept, weight_scale_, outlier_cost_, runtime_};
   }
 
   Run follow() {
-    Run run({take_columns(options_.init, prepared_.profile.columns),
-             {Matrix::Ones(prepared_.profile.d(), 1)}});
+    Run run({prepared_.profile.map.drop(options_.init), {Matrix::Ones(prepared_.profile.d(), 1)}});
     Rows rows = all_rows();
     iterate(rows, objective_, schedule_, run);
     return run;
@@ -127,8 +126,7 @@ class Fit {
     const double mass = run.set_aside * table.weights.sum() / run.clusters.mass;
     table.values.conservativeResize(table.rows() + count, Eigen::NoChange);
     table.weights.conservativeResize(table.rows());
-    table.values.bottomRows(count) =
-        take_columns(rows.values.topRows(count), prepared_.profile.columns);
+    table.values.bottomRows(count) = prepared_.profile.map.drop(rows.values.topRows(count));
     table.weights.tail(count) = mass / rows.weights.head(count).sum() * rows.weights.head(count);
   }
 
@@ -144,17 +142,13 @@ class Fit {
   }
 
   [[nodiscard]] KMeansSummary summarise(Run run) const {
-    const Profile& profile = prepared_.profile;
+    const ColumnMap& map = prepared_.profile.map;
     const std::vector<Index> order = order_of(run);
     KMeansModel model;
     model.metric = options_.metric;
-    model.centres = take_rows(run.clusters.centres, order);
-    model.informative_columns = profile.columns;
-    if (profile.d() < profile.n_data_columns) {
-      model.slopes = profile.slopes;
-      model.centres = (model.centres * profile.slopes.transpose()).eval().rowwise() +
-                      profile.intercepts.transpose();
-    }
+    model.centres = map.restore(take_rows(run.clusters.centres, order));
+    model.informative_columns = map.kept;
+    if (map.drops_some()) model.slopes = map.slopes;
     for (const Index j : order) {
       if (options_.per_cluster || model.factors.empty())
         model.factors.push_back(run.clusters.factor(j));

@@ -3,90 +3,96 @@
 #include <algorithm>
 
 #include "em/iterate.hpp"
-#include "model/mixture_density.hpp"
-#include "search/follow.hpp"
+#include "search/given_start.hpp"
 #include "search/search.hpp"
 
 namespace mixscout {
 namespace {
 
-/// The chain is taken to have reached its stationary state after so many steps with no new best.
-constexpr Index kPatience = 10;
-/// A start is followed by plain steps for so long that a leap is unlikely to change its optimum.
-constexpr Index kPlainStepsFromStart = 25;
-
-struct Run {
+struct Outcome {
   Fit fit;
   bool converged = false;
 };
 
-/// EM or CEM for at most max_iter E and M steps. The score is that of the last E step.
-void climb_to_the_top(const Problem& problem, Run& run, Assignment assignment, bool is_expected) {
-  const Setting& setting = problem.setting();
-  const MixtureOptions& options = setting.options;
+/// Leaves the chain's best iterate. Returns whether the chain came to its proper end.
+bool run_sem(const Plan& plan, const RowSet& rows, Fit& fit, std::uint64_t seed) {
+  const SearchOptions::FinalRun& limits = plan.search.final_run;
+  // The book's chain removes small classes, and has no other end than its length.
+  const bool is_books = plan.objective.criterion == Criterion::none;
+  const Index patience = plan.starts_flat() ? limits.flat_patience : limits.patience;
+  Random random(seed);
+  e_step(
+      rows, plan.objective, fit,
+      {.assignment = Assignment::drawn, .draw_key = random.key(), .redraws_undersized = is_books});
+  if (plan.options.max_iter > 0) record(rows, fit, Stage::sem);
+  const Status status =
+      iterate(rows, plan.objective, fit,
+              {.max_steps = plan.options.max_iter,
+               .assignment = Assignment::drawn,
+               .least_k = is_books ? 1 : kNever,
+               .spares_starved = !is_books,
+               .stage = Stage::sem,
+               .random = &random,
+               .redraws_undersized = is_books,
+               .patience = is_books || plan.options.tol == 0 ? kNever : patience});
+  return is_books || status == Status::converged;
+}
+
+/// EM or CEM for max_iter E and M steps at most, the first E step being done. The score is that of
+/// the last E step. Returns whether it converged.
+bool run_em(const Plan& plan, const RowSet& rows, Fit& fit, Assignment assignment) {
+  const MixtureOptions& options = plan.options;
   const Stage stage = assignment == Assignment::hard ? Stage::cem : Stage::em;
-  Fit& fit = run.fit;
-  if (!is_expected) problem.expect(fit, assignment);
-  if (options.max_iter == 0) return;
-  record(problem, fit, stage);
-  Climb rules{.max_steps = options.max_iter - 1,
-              .tolerance = options.tol * problem.n_rows(),
-              .assignment = assignment,
-              .stage = stage};
-  if (options.tol == 0) {
-    rules.plain_steps = options.max_iter;
-  } else if (setting.follows_start()) {
-    rules.plain_steps = kPlainStepsFromStart;
-  }
+  record(rows, fit, stage);
+  const Index plain_steps =
+      plan.route == Route::follow ? plan.search.final_run.plain_steps_from_start : 0;
   // Under the book's rule it is SEM that removes classes, if it runs.
-  if (options.criterion != Criterion::none || options.algorithm != Algorithm::sem)
-    rules.least_k = setting.least_k;
-  run.converged = climb(problem, fit, rules);
-  problem.maximise(fit.statistics, fit.mixture);
+  const bool has_sized =
+      plan.objective.criterion == Criterion::none && options.algorithm == Algorithm::sem;
+  const Status status = iterate(rows, plan.objective, fit,
+                                {.max_steps = options.max_iter - 1,
+                                 .assignment = assignment,
+                                 .tolerance = options.tol * rows.weight(),
+                                 .accelerate_after = options.tol == 0 ? kNever : plain_steps,
+                                 .least_k = has_sized ? kNever : plan.least_k,
+                                 .stage = stage});
+  m_step(plan.objective, fit.statistics, fit.mixture);
+  return status == Status::converged;
 }
 
 /// The chosen algorithm from the fit's mixture. A search has done SEM's work already, and has left
 /// a soft E step.
-Run final_run(const Problem& problem, Fit start, std::uint64_t seed) {
-  const MixtureOptions& options = problem.setting().options;
-  const bool was_searched = !problem.setting().follows_start();
-  Run run{std::move(start)};
+Outcome final_run(const Plan& plan, const RowSet& rows, Fit start, std::uint64_t seed) {
+  const MixtureOptions& options = plan.options;
+  const bool was_searched = plan.route == Route::search;
+  Outcome outcome{std::move(start)};
   if (options.algorithm == Algorithm::sem && !(was_searched && options.polish)) {
-    Chain rules{.max_steps = options.max_iter,
-                .size_rule = options.criterion == Criterion::none,
-                .seed = seed};
-    if (options.tol > 0 && !rules.size_rule) {
-      // From 1/k the classes take a while to drift apart.
-      const bool starts_flat =
-          options.seeding == Seeding::uniform || options.seeding == Seeding::random;
-      rules.patience = starts_flat ? 10 * kPatience : kPatience;
-    }
-    // The book's chain has no other end than its length.
-    run.converged = wander(problem, run.fit, rules) || rules.size_rule;
-    if (!options.polish) return run;
+    outcome.converged = run_sem(plan, rows, outcome.fit, seed);
+    if (!options.polish) return outcome;
   }
-  const bool is_hard = options.algorithm == Algorithm::cem;
-  climb_to_the_top(problem, run, is_hard ? Assignment::hard : Assignment::soft,
-                   was_searched && !is_hard);
-  return run;
+  const Assignment assignment =
+      options.algorithm == Algorithm::cem ? Assignment::hard : Assignment::soft;
+  if (!was_searched || assignment == Assignment::hard)
+    e_step(rows, plan.objective, outcome.fit, {.assignment = assignment});
+  if (options.max_iter > 0) outcome.converged = run_em(plan, rows, outcome.fit, assignment);
+  return outcome;
 }
 
-Run follow_starts(const Problem& problem, Ledger& ledger) {
-  const Setting& setting = problem.setting();
-  const MixtureOptions& options = setting.options;
+Outcome follow_starts(const Plan& plan, const RowSet& rows, TrialLog& log) {
+  const MixtureOptions& options = plan.options;
   const bool is_random = options.algorithm == Algorithm::sem ||
                          (options.seeding != Seeding::given && options.start.means.size() == 0);
-  Run best;
+  Outcome best;
   for (Index attempt = 0; attempt < (is_random ? options.n_init : 1); ++attempt) {
     const std::uint64_t seed = attempt == 0 ? options.seed : derive(~options.seed, attempt + 1);
-    for (const CovarianceModel model : setting.models) {
-      if (best.fit.k() > 0 && problem.runtime().stopped()) return best;
+    for (const CovarianceModel model : plan.models) {
+      if (best.fit.k() > 0 && rows.runtime().stopped()) return best;
       Random random(derive(~seed, 1));
       Fit start;
-      start.mixture = starting_mixture(problem, model, random);
-      Run run = final_run(problem, std::move(start), seed);
-      ledger.note(problem, run.fit);
-      if (best.fit.k() == 0 || run.fit.beats(best.fit)) best = std::move(run);
+      start.mixture = starting_mixture(plan, rows, model, random);
+      Outcome outcome = final_run(plan, rows, std::move(start), seed);
+      log.add(plan, rows, outcome.fit);
+      if (best.fit.k() == 0 || outcome.fit.beats(best.fit)) best = std::move(outcome);
     }
   }
   return best;
@@ -107,48 +113,48 @@ Mixture in_canonical_order(const Mixture& mixture) {
 
 }  // namespace
 
-MixtureSummary fit_informative(const Setting& setting, const Data& data, Runtime& runtime,
-                               const Matrix& proposed) {
-  const Prepared& prepared = setting.prepared;
+MixtureSummary run_plan(const Plan& plan, const Data& data, Runtime& runtime,
+                        const Matrix& proposed) {
+  const Prepared& prepared = *plan.prepared;
+  const bool searches = plan.route == Route::search;
   // A start refers to the rows as they were given. A search is content with a table of them all.
-  const Table* table = nullptr;
-  Table largest;
-  if (!setting.follows_start() && prepared.table.is_complete) {
-    table = &prepared.table;
-  } else if (!setting.follows_start()) {
-    largest = prepared.largest_table();
-    if (largest.is_complete) table = &largest;
-  }
-  const Problem problem =
-      table != nullptr ? Problem(setting, *table, runtime) : Problem(setting, data, runtime);
-  Ledger ledger;
-  Run run = setting.follows_start() ? follow_starts(problem, ledger)
-                                    : final_run(problem, search(problem, largest, ledger, proposed),
-                                                setting.options.seed);
+  const Table largest =
+      searches && !prepared.table.is_complete ? prepared.largest_table() : Table();
+  const Table& table = prepared.table.is_complete ? prepared.table : largest;
+  const RowSet rows = searches && table.is_complete ? RowSet(table, prepared, runtime)
+                                                    : RowSet(data, prepared, runtime);
+  TrialLog log;
+  Outcome outcome = searches ? final_run(plan, rows, search(plan, rows, largest, log, proposed),
+                                         plan.options.seed)
+                             : follow_starts(plan, rows, log);
 
   MixtureSummary summary;
-  summary.criterion = setting.options.criterion;
-  summary.selection = ledger.trials(problem, run.fit);
+  summary.criterion = plan.objective.criterion;
+  summary.selection = log.trials(rows, outcome.fit);
   const bool start_fixes_order =
-      setting.options.start.n_components() > 0 || setting.options.seeding == Seeding::given;
+      plan.options.start.n_components() > 0 || plan.options.seeding == Seeding::given;
   summary.mixture =
-      start_fixes_order ? std::move(run.fit.mixture) : in_canonical_order(run.fit.mixture);
+      start_fixes_order ? std::move(outcome.fit.mixture) : in_canonical_order(outcome.fit.mixture);
   summary.termination =
-      runtime.termination(run.converged ? Termination::converged : Termination::max_iter);
+      runtime.termination(outcome.converged ? Termination::converged : Termination::max_iter);
   summary.n_rows = prepared.survey.weight;
-  summary.history = std::move(run.fit.history);
+  summary.history = std::move(outcome.fit.history);
   for (const Iteration& iteration : summary.history) {
     if (iteration.stage != Stage::search) summary.lower_bounds.push_back(iteration.objective);
   }
   return summary;
 }
 
+Mixture published(const Plan& plan, Mixture mixture) {
+  return plan.profile().map.restore(with_outlier_rule(plan.objective, std::move(mixture)));
+}
+
 MixtureSummary fit_mixture(const Data& data, const MixtureOptions& options,
                            const Control& control) {
   Runtime runtime(control);
-  const Setting setting(data, options, runtime);
-  MixtureSummary summary = fit_informative(setting, data, runtime);
-  summary.mixture = on_all_columns(setting, summary.mixture);
+  const Plan plan = make_plan(data, options, runtime);
+  MixtureSummary summary = run_plan(plan, data, runtime);
+  summary.mixture = published(plan, std::move(summary.mixture));
   return summary;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/require.hpp"
 #include "mixscout/online.hpp"
+#include "model/components.hpp"
 
 namespace mixscout {
 namespace {
@@ -13,10 +14,9 @@ bool is_count(Index count) { return count >= 0 && count < Index{1} << 62; }
 
 bool suits(const Moments& moments, const Mixture& mixture, Index scatter_columns) {
   const Index d = mixture.n_columns();
-  const bool has_shape =
-      mixture.family == Family::gaussian
-          ? moments.scatter.rows() == d && moments.scatter.cols() == scatter_columns
-          : moments.scatter.size() == 0;
+  const bool has_shape = has_covariances(mixture) ? moments.scatter.rows() == d &&
+                                                        moments.scatter.cols() == scatter_columns
+                                                  : moments.scatter.size() == 0;
   return has_shape && is_amount(moments.mass) && moments.mean.size() == d &&
          moments.mean.allFinite() && moments.scatter.allFinite();
 }

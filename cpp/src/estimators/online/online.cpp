@@ -4,13 +4,13 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/counter_random.hpp"
 #include "base/require.hpp"
 #include "base/spread.hpp"
 #include "engine/access.hpp"
 #include "engine/value_checks.hpp"
 #include "estimators/mixture/fitting.hpp"
 #include "estimators/online/stepwise.hpp"
-#include "model/mixture_density.hpp"
 
 namespace mixscout {
 namespace {
@@ -31,9 +31,9 @@ double take_in(Stream& stream, const Samples& chunk, Runtime& runtime) {
   require(weight > 0, "X has no row of positive weight: all sample weights are zero");
   const RowSelection& held = stream.survey.sampled;
   const Index capacity = std::max(kKeptRows, 40 * stream.options.n_components.value_or(0));
-  SurveyRequest request{.family = stream.options.family,
-                        .n_sampled = capacity,
-                        .seed = derive(~stream.options.seed, ~stream.n_chunks)};
+  SurveyRequest request = survey_request(blank_mixture(stream.options));
+  request.n_sampled = capacity;
+  request.seed = derive(~stream.options.seed, ~stream.n_chunks);
   if (held.priorities.size() == capacity) {
     // Late in a stream few rows can enter the sample, and it is wasteful to select more.
     const double entering = held.priorities[capacity - 1] * weight;
@@ -44,10 +44,10 @@ double take_in(Stream& stream, const Samples& chunk, Runtime& runtime) {
 }
 
 /// Keeps the floor that the sample suggests from passing what the components already have.
-void set_floor(Stream& stream, const Setting& setting) {
+void set_floor(Stream& stream, const Plan& plan) {
   const Mixture& mixture = stream.summary.mixture;
-  if (mixture.family != Family::gaussian) {
-    stream.floor = (setting.profile().slopes * setting.regulariser.floor)
+  if (!has_covariances(mixture)) {
+    stream.floor = (plan.profile().map.slopes * plan.objective.prior.floor)
                        .cwiseMin(mixture.means.colwise().minCoeff().transpose());
     return;
   }
@@ -57,32 +57,32 @@ void set_floor(Stream& stream, const Setting& setting) {
   // A constant column has no variance but its floor, and a dependent one needs a little of its own.
   stream.floor =
       (stream.survey.minimum.array() == stream.survey.maximum.array()).select(least, 1e-6 * least);
-  stream.floor(setting.profile().columns) = setting.regulariser.floor;
-  if (setting.regulariser.automatic) stream.floor = stream.floor.cwiseMin(least);
+  stream.floor(plan.profile().map.kept) = plan.objective.prior.floor;
+  if (plan.objective.prior.automatic) stream.floor = stream.floor.cwiseMin(least);
 }
 
-MixtureSummary search(const Setting& setting, const Samples& rows, Runtime& runtime) {
-  MixtureSummary summary = fit_informative(setting, rows, runtime);
-  summary.mixture = on_all_columns(setting, summary.mixture);
+MixtureSummary search(const Plan& plan, const Samples& rows, Runtime& runtime) {
+  MixtureSummary summary = run_plan(plan, rows, runtime);
+  summary.mixture = published(plan, summary.mixture);
   return summary;
 }
 
 /// Starts the running statistics again, from a model and the rows that it was fitted to.
-void adopt(Stream& stream, MixtureSummary summary, const Setting& setting, const Samples& rows,
+void adopt(Stream& stream, MixtureSummary summary, const Plan& plan, const Samples& rows,
            Runtime& runtime) {
   const double weight = summary.n_rows;
   const double total = stream.summary.n_rows;
   stream.summary = std::move(summary);
   stream.summary.n_rows = total;
-  set_floor(stream, setting);
-  stream.statistics = scaled(expect(stream, rows, runtime), total / weight);
+  set_floor(stream, plan);
+  stream.statistics = scaled(statistics_of(stream, rows, runtime), total / weight);
   stream.effective_rows = std::min(weight, total);
   stream.reviewed_log_likelihood = stream.statistics.log_likelihood / total;
 }
 
 void fit_first_chunk(Stream& stream, const Samples& chunk, Runtime& runtime) {
-  const Setting setting(chunk, stream.options, runtime);
-  adopt(stream, search(setting, chunk, runtime), setting, chunk, runtime);
+  const Plan plan = make_plan(chunk, stream.options, runtime);
+  adopt(stream, search(plan, chunk, runtime), plan, chunk, runtime);
   stream.reviewed_weight = stream.survey.weight;
 }
 
@@ -94,13 +94,13 @@ void replace_given_seeding(Stream& stream) {
 }
 
 /// Gives the spread that they have in the sample to the columns that were redundant until now.
-void wake_columns(Stream& stream, const Setting& setting) {
+void restore_varying_columns(Stream& stream, const Plan& plan) {
   Mixture& mixture = stream.summary.mixture;
   const std::vector<Index>& known = mixture.informative_columns;
-  const Profile& profile = setting.profile();
+  const Profile& profile = plan.profile();
   if (known.empty() || profile.d() <= std::ssize(known)) return;
   Vector spread = Vector::Zero(mixture.n_columns());
-  spread(profile.columns) = profile.scale.cwiseAbs2();
+  spread(profile.map.kept) = profile.scale.cwiseAbs2();
   spread(known).setZero();
   for (Index a = 0; a < spread.size() && mixture.outlier_rule; ++a) {
     if (spread[a] == 0) continue;
@@ -113,7 +113,7 @@ void wake_columns(Stream& stream, const Setting& setting) {
     const double volume = mixture.model.is_proportional() ? covariance(0, 0) / pooled(0, 0) : 1;
     add_to_diagonal(covariance, volume * spread);
   }
-  mixture.informative_columns = profile.columns_if_some();
+  mixture.informative_columns = profile.map.kept_if_some();
 }
 
 void step(Stream& stream, const Statistics& statistics, double weight, Runtime& runtime) {
@@ -122,7 +122,7 @@ void step(Stream& stream, const Statistics& statistics, double weight, Runtime& 
   stream.effective_rows =
       1 / ((std::pow(1 - step_size, 2) / stream.effective_rows) + (step_size / summary.n_rows));
   stream.statistics += statistics;
-  maximise(stream);
+  estimate_model(stream);
   const Stage stage = stream.options.algorithm == Algorithm::cem ? Stage::cem : Stage::em;
   summary.history = {{stream.n_chunks + 1, stage, summary.mixture.n_components(),
                       statistics.log_likelihood / weight}};
@@ -134,9 +134,11 @@ void step(Stream& stream, const Statistics& statistics, double weight, Runtime& 
 /// Searches the sample, and keeps the better of its model and the stream's.
 void search_again(Stream& stream, const Table& sample, Runtime& runtime) {
   const Samples rows = sample.samples();
-  const Setting setting(rows, stream.options, runtime);
+  const Plan plan =
+      make_plan(rows, stream.options, runtime,
+                {.stands_for = stream.summary.n_rows * weight_scale_of(stream.survey)});
   Stream rival = stream;
-  adopt(rival, search(setting, rows, runtime), setting, rows, runtime);
+  adopt(rival, search(plan, rows, runtime), plan, rows, runtime);
   // A fit to the sample flatters itself there by about half a unit for each parameter, and loses as
   // much elsewhere. The stream's own model has seen the sample too, as a share of its rows.
   const double weight = sample.weights.sum();
@@ -147,7 +149,7 @@ void search_again(Stream& stream, const Table& sample, Runtime& runtime) {
   if ((holds_all && !runtime.stopped()) || gain > (unseen * n_parameters) + std::log(weight)) {
     stream = std::move(rival);
   } else {
-    choose_covariance_model(stream, setting.models);
+    choose_covariance_model(stream, plan.models);
   }
 }
 
@@ -180,17 +182,20 @@ Table sample_of(const Stream& stream) {
 void step_and_review(Stream& stream, const Samples& chunk, double weight, Runtime& runtime) {
   const Table sample = sample_of(stream);
   const MixtureOptions& options = stream.options;
-  MixtureOptions unsized;  // The sample may still have fewer rows than the model has components.
-  unsized.family = options.family;
-  unsized.reg_covar = options.reg_covar;
-  const Setting columns(sample.samples(), unsized, runtime);
-  wake_columns(stream, columns);
+  // The sample may still have fewer rows than the model has components.
+  MixtureOptions unsized = options;
+  unsized.n_components.reset();
+  unsized.start = {};
+  unsized.seeding = Seeding::automatic;
+  unsized.criterion = Criterion::bic;
+  const Plan columns = make_plan(sample.samples(), unsized, runtime);
+  restore_varying_columns(stream, columns);
   set_floor(stream, columns);
-  step(stream, expect(stream, chunk, runtime), weight, runtime);
+  step(stream, statistics_of(stream, chunk, runtime), weight, runtime);
 
   stream.reviewed_weight = stream.survey.weight;
   stream.reviewed_log_likelihood =
-      expect(stream, sample.samples(), runtime).log_likelihood / sample.weights.sum();
+      statistics_of(stream, sample.samples(), runtime).log_likelihood / sample.weights.sum();
   stream.surprise = 0;
   const bool can_search = stream.survey.weight >= kRepresentative * stream.summary.n_rows &&
                           sample.rows() >= options.n_components.value_or(1);
@@ -210,7 +215,7 @@ void learn(Stream& stream, const Samples& chunk, Runtime& runtime) {
   } else if (is_due_for_review(stream)) {
     replace_given_seeding(stream);
     step_and_review(stream, chunk, weight, runtime);
-  } else if (const Statistics statistics = expect(stream, chunk, runtime);
+  } else if (const Statistics statistics = statistics_of(stream, chunk, runtime);
              is_surprised(stream, statistics, weight)) {
     step_and_review(stream, chunk, weight, runtime);
   } else {

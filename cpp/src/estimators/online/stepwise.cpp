@@ -4,10 +4,8 @@
 
 #include "base/spread.hpp"
 #include "data/table.hpp"
-#include "em/maximise.hpp"
-#include "engine/access.hpp"
-#include "model/family.hpp"
-#include "model/mixture_density.hpp"
+#include "em/e_step.hpp"
+#include "em/m_step.hpp"
 
 namespace mixscout {
 namespace {
@@ -15,20 +13,23 @@ namespace {
 /// Correlations are kept as long as any model on offer could come to need them.
 MomentOrder order_of(const Stream& stream) {
   const Mixture& mixture = stream.summary.mixture;
-  if (mixture.family != Family::gaussian) return MomentOrder::means;
+  if (!has_covariances(mixture)) return moment_order(mixture);
   const std::vector<CovarianceModel>& models = stream.options.covariance_models;
   const bool are_diagonal = mixture.model.is_diagonal() && !models.empty() &&
                             std::ranges::all_of(models, &CovarianceModel::is_diagonal);
   return are_diagonal ? MomentOrder::diagonal : MomentOrder::full;
 }
 
-bool has_automatic_floor(const Stream& stream) {
-  return stream.options.family == Family::gaussian && !stream.options.reg_covar;
+Prior prior_of(const Stream& stream) {
+  return {.floor = stream.floor,
+          .automatic = has_covariances(stream.summary.mixture) && !stream.options.reg_covar};
 }
 
-Regulariser regulariser_of(const Stream& stream, Index n_columns) {
-  if (stream.options.family != Family::gaussian) return {.floor = stream.floor};
-  return {.floor = Vector::Zero(n_columns), .automatic = has_automatic_floor(stream)};
+/// For the running statistics, whose scatters include the floor already.
+Objective objective_of_statistics(const Stream& stream, Index n_columns) {
+  Objective objective{.prior = prior_of(stream)};
+  if (has_covariances(stream.summary.mixture)) objective.prior.floor.setZero(n_columns);
+  return objective;
 }
 
 /// The log-likelihood of the moments' rows, given their components, up to a constant.
@@ -46,22 +47,12 @@ double complete_log_likelihood(const Statistics& statistics, const Mixture& mixt
 
 }  // namespace
 
-Statistics expect(const Stream& stream, const Samples& rows, Runtime& runtime) {
-  const Mixture& mixture = stream.summary.mixture;
-  PassRequest request;
-  request.density = density_of(mixture, has_automatic_floor(stream) ? stream.floor : Vector());
-  const FamilyRules& rules = rules_of(mixture.family);
-  request.density.allows_float32 = rules.allows_float32(mixture, request.density);
-  if (request.density.background == Background::outliers && !mixture.informative_columns.empty()) {
-    // The rule is for the informative columns, and the others add their own density to every row.
-    const Density part = density_of(restricted(mixture, mixture.informative_columns));
-    request.density.background_log_density +=
-        (rules.log_peaks(request.density) - rules.log_peaks(part)).minCoeff();
-  }
-  if (stream.options.algorithm == Algorithm::cem) request.assignment = Assignment::hard;
-  request.order = order_of(stream);
-  request.expect_missing = stream.survey.has_missing.any();
-  Statistics statistics = ask(rows, request, runtime);
+Statistics statistics_of(const Stream& stream, const Samples& rows, Runtime& runtime) {
+  const bool is_hard = stream.options.algorithm == Algorithm::cem;
+  Statistics statistics = e_step(
+      RowSet(rows, stream.survey.has_missing.any(), runtime), {.prior = prior_of(stream)},
+      stream.summary.mixture,
+      {.assignment = is_hard ? Assignment::hard : Assignment::soft, .order = order_of(stream)});
   for (Moments& moments : statistics.components) {
     if (moments.scatter.size() > 0) add_to_diagonal(moments.scatter, moments.mass * stream.floor);
   }
@@ -71,42 +62,33 @@ Statistics expect(const Stream& stream, const Samples& rows, Runtime& runtime) {
 Statistics implied_statistics(const Stream& stream) {
   const Mixture& mixture = stream.summary.mixture;
   Statistics shares;
-  for (Index j = 0; j < mixture.n_components(); ++j) {
-    Moments& moments = shares.components.emplace_back();
-    moments.mass = mixture.weights[j];
-    moments.mean = mixture.means.row(j);
-    if (mixture.family != Family::gaussian) continue;
-    moments.scatter =
-        moments.mass * in_form(mixture.covariances[j], order_of(stream) == MomentOrder::diagonal);
-  }
+  for (Index j = 0; j < mixture.n_components(); ++j)
+    shares.components.push_back(implied_moments(mixture, j, mixture.weights[j], order_of(stream)));
   shares.background_mass = mixture.noise ? mixture.noise->weight : 0;
   return scaled(std::move(shares), stream.summary.n_rows);
 }
 
 Statistics scaled(Statistics statistics, double factor) {
-  for (Moments& moments : statistics.components) {
-    moments.mass *= factor;
-    moments.scatter *= factor;
-  }
+  for (Moments& moments : statistics.components) moments *= factor;
   statistics.background_mass *= factor;
   statistics.log_likelihood *= factor;
   statistics.uncertainty *= factor;
   return statistics;
 }
 
-void maximise(Stream& stream) {
+void estimate_model(Stream& stream) {
   Mixture& mixture = stream.summary.mixture;
   if (mixture.noise) {
     mixture.noise->lower = mixture.noise->lower.cwiseMin(stream.survey.minimum);
     mixture.noise->upper = mixture.noise->upper.cwiseMax(stream.survey.maximum);
   }
-  maximise(scaled(stream.statistics, weight_scale_of(stream.survey)),
-           regulariser_of(stream, mixture.n_columns()), mixture);
+  m_step(objective_of_statistics(stream, mixture.n_columns()),
+         scaled(stream.statistics, weight_scale_of(stream.survey)), mixture);
 }
 
 void choose_covariance_model(Stream& stream, const std::vector<CovarianceModel>& models) {
   Mixture& mixture = stream.summary.mixture;
-  if (mixture.family != Family::gaussian || models.size() < 2) return;
+  if (!has_covariances(mixture) || models.size() < 2) return;
   const std::vector<Index> columns = mixture.informative_columns.empty()
                                          ? first_indices(mixture.n_columns())
                                          : mixture.informative_columns;
@@ -122,7 +104,7 @@ void choose_covariance_model(Stream& stream, const std::vector<CovarianceModel>&
     trial.model = model;
     for (Matrix& covariance : trial.covariances)
       covariance = in_form(covariance, model.is_diagonal());
-    maximise(statistics, regulariser_of(stream, std::ssize(columns)), trial);
+    m_step(objective_of_statistics(stream, std::ssize(columns)), statistics, trial);
     return criterion_value(stream.options.criterion, complete_log_likelihood(statistics, trial), 0,
                            trial.n_parameters(), std::max(n_rows, 2.0));
   };
@@ -132,7 +114,7 @@ void choose_covariance_model(Stream& stream, const std::vector<CovarianceModel>&
   for (Matrix& covariance : mixture.covariances) {
     covariance = in_form(covariance, mixture.model.is_diagonal());
   }
-  maximise(stream);
+  estimate_model(stream);
 }
 
 }  // namespace mixscout

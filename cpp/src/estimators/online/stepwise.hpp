@@ -8,7 +8,7 @@
 namespace mixscout {
 
 /// The statistics of rows under the stream's model, with the floor in their scatters.
-Statistics expect(const Stream& stream, const Samples& rows, Runtime& runtime);
+Statistics statistics_of(const Stream& stream, const Samples& rows, Runtime& runtime);
 
 /// The statistics that the stream's model would have, had it been fitted to its total weight.
 Statistics implied_statistics(const Stream& stream);
@@ -17,7 +17,7 @@ Statistics implied_statistics(const Stream& stream);
 Statistics scaled(Statistics statistics, double factor);
 
 /// Estimates the stream's model from its running statistics.
-void maximise(Stream& stream);
+void estimate_model(Stream& stream);
 
 /// Gives the stream whichever of the covariance models its running statistics favour.
 void choose_covariance_model(Stream& stream, const std::vector<CovarianceModel>& models);

@@ -7,7 +7,6 @@
 #include "engine/access.hpp"
 #include "engine/value_checks.hpp"
 #include "estimators/classifier/classifier.hpp"
-#include "estimators/mixture/fitting.hpp"
 #include "estimators/sequential/canonical.hpp"
 #include "estimators/sequential/outset.hpp"
 #include "estimators/sequential/passes.hpp"
@@ -75,7 +74,7 @@ Mixture last_step(const Outset& outset, const Prepared& prepared) {
   mixture.weights /= mixture.weights.sum();
   mixture.classes = Labels::Constant(classes.count(), kNoLabel);
   for (Index j = 0; j < prepared.survey.class_weights.size(); ++j) mixture.classes[j] = j;
-  return on_all_columns(prepared, mixture);
+  return prepared.profile.map.restore(mixture);
 }
 
 SequentialSummary follow_book(const Samples& samples, const SequentialOptions& options,
@@ -118,8 +117,7 @@ Matrix propose(const Samples& samples, const SequentialOptions& options,
   std::ranges::stable_sort(order, {}, [&](Index row) { return distances[row]; });
   history = run_passes(outset.rows, order, options, outset.classes, runtime).history;
   const Matrix founded = outset.means().bottomRows(outset.classes.count() - n_known);
-  const Profile& profile = prepared.profile;
-  return (founded * profile.slopes.transpose()).rowwise() + profile.intercepts.transpose();
+  return prepared.profile.map.restore(founded);
 }
 
 /// The components that are no strays.

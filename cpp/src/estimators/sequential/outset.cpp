@@ -52,7 +52,7 @@ Matrix class_means(const Samples& samples, const std::vector<Index>& labelled,
   Matrix means = profile.centre.transpose().replicate(prepared.survey.class_weights.size(), 1);
   Matrix counts = Matrix::Zero(means.rows(), means.cols());
   for_each_block(
-      samples, labelled, profile.columns, runtime, [&](Index first, const Matrix& block) {
+      samples, labelled, profile.map.kept, runtime, [&](Index first, const Matrix& block) {
         for (Index i = 0; i < block.rows(); ++i) {
           const Index j = samples.labels[labelled[first + i]];
           for (Index a = 0; a < block.cols(); ++a) {
@@ -83,7 +83,7 @@ Outset outset_of(const Samples& samples, const Prepared& prepared, bool proposin
     const auto is_missing = [&](Index a) { return std::isnan(samples(row, a)); };
     if (samples.labels[row] != kNoLabel) {
       labelled.push_back(row);
-    } else if (!profile.has_missing || std::ranges::none_of(profile.columns, is_missing)) {
+    } else if (!profile.has_missing || std::ranges::none_of(profile.map.kept, is_missing)) {
       sources.push_back(row);
     }
   }
@@ -94,7 +94,7 @@ Outset outset_of(const Samples& samples, const Prepared& prepared, bool proposin
 
   const Matrix means = class_means(samples, labelled, prepared, runtime);
   Matrix scatter = Matrix::Zero(profile.d(), profile.d());
-  for_each_block(samples, labelled, profile.columns, runtime, [&](Index first, Matrix& block) {
+  for_each_block(samples, labelled, profile.map.kept, runtime, [&](Index first, Matrix& block) {
     for (Index i = 0; i < block.rows(); ++i)
       block.row(i) -= means.row(samples.labels[labelled[first + i]]);
     scatter += scatter_of(block);
@@ -112,7 +112,7 @@ Outset outset_of(const Samples& samples, const Prepared& prepared, bool proposin
   const Matrix root = cholesky(scatter);
   const Matrix whitener = inverse_factor(root).transpose();
   auto rows = large_array<Matrix>(std::ssize(sources), profile.d());
-  for_each_block(samples, sources, profile.columns, runtime, [&](Index first, Matrix& block) {
+  for_each_block(samples, sources, profile.map.kept, runtime, [&](Index first, Matrix& block) {
     block.rowwise() -= origin.transpose();
     rows.middleRows(first, block.rows()).noalias() = block * whitener;
   });

@@ -6,17 +6,18 @@
 #include <string>
 #include <tuple>
 
-#include "em/problem.hpp"
+#include "search/plan.hpp"
 
 namespace mixscout {
 
 /// Keeps the best fit of each model and k on each set of rows. Any thread may write to it.
-class Ledger {
+class TrialLog {
  public:
-  void note(const Problem& problem, const Fit& fit);
+  /// Fits that the plan does not allow are ignored.
+  void add(const Plan& plan, const RowSet& rows, const Fit& fit);
 
   /// The chosen model first. Each other model and k stands once, from the most rows that it saw.
-  [[nodiscard]] std::vector<Trial> trials(const Problem& problem, const Fit& chosen) const;
+  [[nodiscard]] std::vector<Trial> trials(const RowSet& rows, const Fit& chosen) const;
 
  private:
   std::mutex mutex_;

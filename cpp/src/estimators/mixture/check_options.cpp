@@ -2,7 +2,7 @@
 
 #include "base/require.hpp"
 #include "base/spread.hpp"
-#include "em/setting.hpp"
+#include "estimators/mixture/planning.hpp"
 #include "mixscout/limits.hpp"
 
 namespace mixscout {
@@ -36,13 +36,8 @@ void check_start(const MixtureOptions& options, Index d) {
     require(start.means.rows() == k && start.means.cols() == d, "means_init needs shape (", k, ", ",
             d, "), not (", start.means.rows(), ", ", start.means.cols(), ")");
     require((start.means.array().abs() <= kMaxMagnitude).all(), "means_init must be finite");
-    require(options.family == Family::gaussian || (start.means.array() >= 0).all(),
-            "means_init must not be negative");
   }
-  if (!start.precisions.empty()) {
-    require(options.family == Family::gaussian, "precisions_init is for the Gaussian family only");
-    check_precisions(start.precisions, k, d);
-  }
+  if (!start.precisions.empty()) check_precisions(start.precisions, k, d);
   require(options.seeding != Seeding::given || k > 0, "a given seeding needs n_components");
   require(k <= options.max_components.value_or(k), "n_components (", k,
           ") is greater than max_components (", options.max_components.value_or(k), ")");
@@ -52,9 +47,9 @@ void check_start(const MixtureOptions& options, Index d) {
 
 void check_options(const MixtureOptions& options, Index n_columns) {
   require(n_columns > 0, "X has no columns");
-  require(options.family <= Family::exponential && options.algorithm <= Algorithm::cem &&
-              options.criterion <= Criterion::none && options.seeding <= Seeding::given,
-          "the family, algorithm, criterion or seeding is unknown");
+  require(options.algorithm <= Algorithm::cem && options.criterion <= Criterion::none &&
+              options.seeding <= Seeding::given,
+          "the algorithm, criterion or seeding is unknown");
   const auto check_count = [](Index count, const char* name) {
     require(count >= 1, name, " must be at least 1, not ", count);
   };
@@ -70,12 +65,12 @@ void check_options(const MixtureOptions& options, Index n_columns) {
   check_amount(options.tol, "tol");
   check_amount(options.reg_covar.value_or(0), "reg_covar");
   check_amount(options.min_component_size.value_or(0), "min_component_size");
-  require(options.family == Family::gaussian || !options.noise,
-          "noise is for the Gaussian family only");
+
   for (const CovarianceModel& model : options.covariance_models) {
     (void)CovarianceModel::parse(model.code());
   }
   check_start(options, n_columns);
+  check_family_options(options, n_columns);
 }
 
 }  // namespace mixscout

@@ -1,9 +1,6 @@
-#include "em/maximise.hpp"
+#include "em/m_step.hpp"
 
 #include <algorithm>
-
-#include "base/spread.hpp"
-#include "model/family.hpp"
 
 namespace mixscout {
 namespace {
@@ -13,17 +10,16 @@ constexpr double kLeastMass = 2.2e-15;
 
 /// The moments, with those of starved components made up from their old parameters.
 std::vector<Moments> with_starved_kept(std::vector<Moments> components, const Mixture& old,
-                                       double least_mass) {
+                                       double starved_mass) {
   const bool has_old = old.n_components() == std::ssize(components);
   for (Index j = 0; j < std::ssize(components); ++j) {
     Moments& moments = components[j];
-    if (moments.mass > least_mass) continue;
+    if (moments.mass > starved_mass) continue;
     moments.mass = std::max(moments.mass, kLeastMass);
     if (!has_old) continue;
-    moments.mean = old.means.row(j);
-    if (!old.covariances.empty()) {
-      moments.scatter = moments.mass * in_form(old.covariances[j], is_diagonal(moments.scatter));
-    }
+    const double labelled_mass = moments.labelled_mass;
+    moments = implied_moments(old, j, moments.mass, moment_order(old));
+    moments.labelled_mass = labelled_mass;
   }
   return components;
 }
@@ -43,34 +39,7 @@ Vector labelled_masses(const Statistics& statistics) {
   return masses;
 }
 
-}  // namespace
-
-void maximise(const Statistics& statistics, const Regulariser& regulariser, Mixture& mixture,
-              double least_mass) {
-  least_mass = std::max(least_mass, kLeastMass);
-  std::span<const Moments> components = statistics.components;
-  std::vector<Moments> mended;
-  if (std::ranges::any_of(components,
-                          [&](const Moments& moments) { return moments.mass <= least_mass; })) {
-    mended = with_starved_kept(statistics.components, mixture, least_mass);
-    components = mended;
-  }
-  const Index k = std::ssize(components);
-  mixture.weights.resize(k);
-  mixture.means.resize(k, components[0].mean.size());
-  for (Index j = 0; j < k; ++j) {
-    mixture.weights[j] = components[j].mass;
-    mixture.means.row(j) = components[j].mean;
-  }
-  const double mass = mixture.weights.sum();
-  // Noise that has died out can still grow back from this floor.
-  const double noise_mass = mixture.noise ? std::max(statistics.background_mass, 1e-12 * mass) : 0;
-  if (mixture.equal_weights) mixture.weights.setConstant(mass / static_cast<double>(k));
-  mixture.weights /= mass + noise_mass;
-  if (mixture.noise) mixture.noise->weight = noise_mass / (mass + noise_mass);
-  rules_of(mixture.family).estimate(components, regulariser, mixture);
-}
-
+/// The components of one class keep their shares of it.
 void take_proportions_from_unlabelled(const Statistics& statistics, Mixture& mixture) {
   if (mixture.equal_weights) return;
   Vector unlabelled = -labelled_masses(statistics);
@@ -83,6 +52,32 @@ void take_proportions_from_unlabelled(const Statistics& statistics, Mixture& mix
   const double total = masses.sum() + (mixture.noise ? statistics.background_mass : 0);
   mixture.weights = masses / total;
   if (mixture.noise) mixture.noise->weight = statistics.background_mass / total;
+}
+
+}  // namespace
+
+void m_step(const Objective& objective, const Statistics& statistics, Mixture& mixture,
+            double starved_mass) {
+  starved_mass = std::max(starved_mass, kLeastMass);
+  std::span<const Moments> components = statistics.components;
+  std::vector<Moments> mended;
+  if (std::ranges::any_of(components,
+                          [&](const Moments& moments) { return moments.mass <= starved_mass; })) {
+    mended = with_starved_kept(statistics.components, mixture, starved_mass);
+    components = mended;
+  }
+  const Index k = std::ssize(components);
+  mixture.weights.resize(k);
+
+  for (Index j = 0; j < k; ++j) mixture.weights[j] = components[j].mass;
+  const double mass = mixture.weights.sum();
+  // Noise that has died out can still grow back from this floor.
+  const double noise_mass = mixture.noise ? std::max(statistics.background_mass, 1e-12 * mass) : 0;
+  if (mixture.equal_weights) mixture.weights.setConstant(mass / static_cast<double>(k));
+  mixture.weights /= mass + noise_mass;
+  if (mixture.noise) mixture.noise->weight = noise_mass / (mass + noise_mass);
+  estimate_components(components, objective.prior, mixture);
+  if (objective.proportions_from_unlabelled) take_proportions_from_unlabelled(statistics, mixture);
 }
 
 double label_log_likelihood(const Statistics& statistics, const Mixture& mixture) {

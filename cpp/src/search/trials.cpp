@@ -1,4 +1,4 @@
-#include "search/ledger.hpp"
+#include "search/trials.hpp"
 
 #include <algorithm>
 #include <set>
@@ -6,34 +6,33 @@
 namespace mixscout {
 namespace {
 
-Trial trial_of(const Problem& problem, const Fit& fit) {
+Trial trial_of(const RowSet& rows, const Fit& fit) {
   return {fit.k(),
           fit.mixture.model,
           fit.mixture.n_parameters(),
           fit.statistics.log_likelihood,
           fit.score,
           0,
-          problem.n_rows()};
+          rows.weight()};
 }
 
 }  // namespace
 
-void Ledger::note(const Problem& problem, const Fit& fit) {
-  const Setting& setting = problem.setting();
-  if (!fit.is_sound || fit.k() < setting.least_k || fit.k() > setting.most_k ||
-      std::ranges::count(setting.models, fit.mixture.model) == 0) {
+void TrialLog::add(const Plan& plan, const RowSet& rows, const Fit& fit) {
+  if (!fit.is_admissible || fit.k() < plan.least_k || fit.k() > plan.most_k ||
+      std::ranges::count(plan.models, fit.mixture.model) == 0) {
     return;
   }
-  const Trial trial = trial_of(problem, fit);
+  const Trial trial = trial_of(rows, fit);
   const std::scoped_lock lock(mutex_);
   const auto [entry, is_new] =
       best_.try_emplace({trial.n_rows, fit.k(), trial.model.code()}, trial);
   if (!is_new && trial.criterion < entry->second.criterion) entry->second = trial;
 }
 
-std::vector<Trial> Ledger::trials(const Problem& problem, const Fit& chosen) const {
-  std::vector<Trial> trials{trial_of(problem, chosen)};
-  std::map<double, double> least{{problem.n_rows(), chosen.score}};
+std::vector<Trial> TrialLog::trials(const RowSet& rows, const Fit& chosen) const {
+  std::vector<Trial> trials{trial_of(rows, chosen)};
+  std::map<double, double> least{{rows.weight(), chosen.score}};
   for (const auto& [key, trial] : best_) {
     double& known = least.try_emplace(trial.n_rows, trial.criterion).first->second;
     known = std::min(known, trial.criterion);

@@ -1,0 +1,98 @@
+#include "data/column_map.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/spread.hpp"
+#include "model/mixture_density.hpp"
+
+namespace mixscout {
+namespace {
+
+/// A column that follows from others keeps this share of its variance for itself, so that every
+/// covariance can be inverted.
+constexpr double kOwnShare = 1e-6;
+
+Vector own_variances(const ColumnMap& map, const Matrix& pooled) {
+  Vector variances = kOwnShare * map.slopes.cwiseAbs2() * diagonal_of(pooled);
+  for (Index a = 0; a < variances.size(); ++a) {
+    if (variances[a] == 0) variances[a] = constant_variance(map.intercepts[a]);
+  }
+  for (const Index a : map.kept) variances[a] = 0;
+  return variances;
+}
+
+void extend_covariances(const ColumnMap& map, const Vector& own, Mixture& mixture) {
+  const Matrix pooled = pooled_covariance(mixture);
+  for (Matrix& covariance : mixture.covariances) {
+    if (mixture.model.shape == Constraint::identity) {
+      covariance = Matrix::Constant(map.slopes.rows(), 1, covariance(0, 0));
+      continue;
+    }
+    // Multiples of one matrix must stay so.
+    const double volume = mixture.model.is_proportional() ? covariance(0, 0) / pooled(0, 0) : 1;
+    if (mixture.model.is_diagonal()) {
+      covariance = map.slopes.cwiseAbs2() * covariance;
+    } else {
+      const Matrix extended = map.slopes * covariance * map.slopes.transpose();
+      covariance = 0.5 * (extended + extended.transpose());
+    }
+    add_to_diagonal(covariance, volume * own);
+  }
+}
+
+/// Makes positive definite what plain maximum likelihood has let collapse.
+void make_invertible(Mixture& mixture) {
+  if (std::ranges::all_of(mixture.covariances, is_positive_definite)) return;
+  for (Matrix& covariance : mixture.covariances) {
+    if (!mixture.model.is_proportional() && is_positive_definite(covariance)) continue;
+    const Matrix factor = cholesky(covariance);
+    covariance =
+        is_diagonal(factor) ? Matrix(factor.cwiseAbs2()) : Matrix(factor * factor.transpose());
+    add_to_diagonal(covariance, 1e-11 * diagonal_of(covariance));
+  }
+}
+
+}  // namespace
+
+Matrix ColumnMap::drop(const Matrix& rows) const { return take_columns(rows, kept); }
+
+Table ColumnMap::drop(Table table) const {
+  if (drops_some()) table.values = drop(table.values);
+  return table;
+}
+
+Matrix ColumnMap::restore(const Matrix& rows) const {
+  if (!drops_some()) return rows;
+  return (rows * slopes.transpose()).rowwise() + intercepts.transpose();
+}
+
+Mixture ColumnMap::restore(const Mixture& mixture) const {
+  Mixture whole = mixture;
+  if (drops_some()) {
+    whole.informative_columns = kept;
+    const Vector own = own_variances(*this, pooled_covariance(mixture));
+    extend_covariances(*this, own, whole);
+    whole.means = restore(mixture.means);
+    const auto among = [&](const Vector& informative, Vector all) {
+      all(kept) = informative;
+      return all;
+    };
+    if (whole.outlier_rule) {
+      whole.outlier_rule->log_widths =
+          among(whole.outlier_rule->log_widths, Vector::Zero(own.size()));
+    }
+    if (whole.noise) {
+      whole.noise->lower = among(mixture.noise->lower, minimum - own.cwiseSqrt());
+      whole.noise->upper = among(mixture.noise->upper, maximum + own.cwiseSqrt());
+    }
+  }
+  make_invertible(whole);
+  return whole;
+}
+
+double constant_variance(double value) {
+  return std::max(std::pow(1e-6 * (value != 0 ? value : 1), 2), 1e-260);
+}
+
+}  // namespace mixscout

@@ -1,0 +1,183 @@
+#include "em/objective.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/require.hpp"
+#include "base/spread.hpp"
+
+namespace mixscout {
+namespace {
+
+/// Soft masses fall a little short of whole rows.
+constexpr double kMassSlack = 0.25;
+/// A row of a normal component lies about sqrt(d) deviations out, and an outlier this many more.
+constexpr double kOutlierDeviations = 9;
+
+bool is_last_of_class(const Labels& classes, Index j) {
+  return classes.size() > 0 && classes[j] != kNoLabel &&
+         (classes.array() == classes[j]).count() == 1;
+}
+
+double parameter_penalty(const RowSet& rows, const Objective& objective) {
+  return criterion_value(objective.criterion, 0, 0, 1, std::max(rows.weight(), 2.0));
+}
+
+/// The parameters of shape and orientation that each component has to itself.
+double own_shape_parameters(const Mixture& mixture) {
+  if (!has_covariances(mixture)) return 0;
+  const CovarianceModel model{Constraint::equal, mixture.model.shape, mixture.model.orientation};
+  return static_cast<double>(model.n_parameters(2, mixture.n_columns()) -
+                             model.n_parameters(1, mixture.n_columns()));
+}
+
+/// Under pooling, a shape that is only partly a component's own counts as that part of its
+/// parameters.
+double effective_parameters(const RowSet& rows, const Prior& prior, const Mixture& mixture) {
+  const auto count = static_cast<double>(mixture.n_parameters());
+  if (!prior.pooling) return count;
+  double borrowed = 0;
+  for (const double weight : mixture.weights) {
+    borrowed +=
+        1 - prior.pooling->own_share(mixture.model, weight * rows.weight(), mixture.n_columns());
+  }
+  const auto k = static_cast<double>(mixture.n_components());
+  return count - ((borrowed * (k - 1) / k * own_shape_parameters(mixture)) -
+                  (k * prior.pooling->surcharge));
+}
+
+}  // namespace
+
+double criterion_value(Criterion criterion, double log_likelihood, double uncertainty,
+                       Index n_parameters, double n_rows) {
+  require(n_rows > 0, "a criterion needs rows of positive weight");
+  const double per_parameter = criterion == Criterion::aic ? 2 : std::log(n_rows);
+  return (-2 * log_likelihood) + (per_parameter * static_cast<double>(n_parameters)) +
+         (criterion == Criterion::icl ? 2 * uncertainty : 0);
+}
+
+Objective Objective::local() const {
+  return {.criterion = criterion,
+          .prior = prior,
+          .collapse_scales = collapse_scales,
+          .negligible = negligible};
+}
+
+void evaluate(const RowSet& rows, const Objective& objective, Fit& fit) {
+  const Statistics& statistics = fit.statistics;
+  fit.score = criterion_value(objective.criterion, statistics.log_likelihood,
+                              statistics.uncertainty, 0, rows.weight()) +
+              (parameter_penalty(rows, objective) *
+               effective_parameters(rows, objective.prior, fit.mixture));
+  fit.is_admissible = std::isfinite(fit.score) &&
+                      undersized(rows, objective, fit.mixture, statistics).empty() &&
+                      !has_collapsed(objective, fit.mixture);
+}
+
+double component_penalty(const RowSet& rows, const Objective& objective, const Mixture& mixture) {
+  auto count = static_cast<double>(parameters_per_component(mixture));
+  if (const std::optional<Pooling>& pooling = objective.prior.pooling) {
+    const double mass = rows.weight() / static_cast<double>(mixture.n_components() + 1);
+    count +=
+        pooling->surcharge - ((1 - pooling->own_share(mixture.model, mass, mixture.n_columns())) *
+                              own_shape_parameters(mixture));
+  }
+  return 0.5 * parameter_penalty(rows, objective) * count;
+}
+
+double estimable_mass(const Objective& objective, const Mixture& blank) {
+  if (!has_covariances(blank) || blank.model.is_shared()) return 1;
+  const bool has_own_matrix = !blank.model.is_diagonal() && !blank.model.is_proportional();
+  const Prior& prior = objective.prior;
+  return has_own_matrix && !prior.automatic ? static_cast<double>(prior.floor.size()) + 1 : 2;
+}
+
+double least_mass(const RowSet& rows, const Objective& objective, const Mixture& blank) {
+  using enum LeastSize::Rule;
+  const LeastSize& size = objective.least_size;
+  const double n = rows.weight();
+  switch (size.rule) {
+    case none:
+      return 0;
+    case stated:
+      return std::max(1.0, size.rows * rows.sampling_rate());
+    case book:
+      return (static_cast<double>(objective.prior.floor.size()) + 1) * std::pow(n, 0.25);
+    case estimable:
+      return estimable_mass(objective, blank);
+    case few_rows:
+    case over_chance:
+      break;
+  }
+  const double clump = size.rule == few_rows ? 5 : std::clamp(n / 50, 5.0, 8.0);
+  // A quarter of an equal share always counts.
+  const double quarter = n / (4 * static_cast<double>(std::max<Index>(size.least_k, 2)));
+  return std::max(estimable_mass(objective, blank), std::min(clump, quarter));
+}
+
+std::vector<Index> undersized(const RowSet& rows, const Objective& objective,
+                              const Mixture& mixture, const Statistics& statistics, Index least_k) {
+  const std::vector<Moments>& components = statistics.components;
+  // With no criterion the masses are those of a draw, and the size is all that removes a component.
+  const double least = least_mass(rows, objective, mixture) -
+                       (objective.criterion == Criterion::none ? 1e-9 : kMassSlack);
+  std::vector<Index> small;
+  for (Index j = 0; j < std::ssize(components); ++j) {
+    if (components[j].mass < least) small.push_back(j);
+  }
+  // The smallest go first, so that the largest is what remains if all are too small.
+  std::ranges::stable_sort(small, {}, [&](Index j) { return std::pair(components[j].mass, -j); });
+  std::vector<Index> removed;
+  Labels classes = mixture.classes;
+  for (const Index j : small) {
+    if (std::ssize(components) - std::ssize(removed) <= least_k) break;
+    if (is_last_of_class(classes, j)) continue;
+    if (classes.size() > 0) classes[j] = kNoLabel;
+    removed.push_back(j);
+  }
+  std::ranges::sort(removed);
+  return removed;
+}
+
+// With no floor, tied values can shrink a large component to nothing.
+bool has_collapsed(const Objective& objective, const Mixture& mixture) {
+  if (objective.collapse_scales.size() == 0) return false;
+  const Vector least =
+      1e-10 * diagonal_of(pooled_covariance(mixture)).cwiseMax(1e-12 * objective.collapse_scales);
+  return !std::ranges::all_of(mixture.covariances, [&](const Matrix& covariance) {
+    return (diagonal_of(cholesky(covariance)).array().square() > least.array()).all();
+  });
+}
+
+// A row is set aside only if it is far from every component, and far too on the scale of the whole
+// data. The second limit is the same for all models, so their likelihoods can be compared.
+OutlierRule outlier_rule(const Objective& objective, const Mixture& mixture,
+                         const Density& density) {
+  const Vector& log_widths = objective.outlier_log_widths;
+  const double radius = std::sqrt(static_cast<double>(log_widths.size())) + kOutlierDeviations;
+  const double lowest_peak = log_peaks(mixture, density).minCoeff();
+  return {std::min(-log_widths.sum(), lowest_peak) - (0.5 * radius * radius), log_widths};
+}
+
+Mixture with_outlier_rule(const Objective& objective, Mixture mixture) {
+  if (objective.outlier_log_widths.size() > 0)
+    mixture.outlier_rule = outlier_rule(objective, mixture, density_of(mixture));
+  return mixture;
+}
+
+void remove_components(Fit& fit, const std::vector<Index>& removed) {
+  if (removed.empty()) return;
+  std::vector<Moments>& components = fit.statistics.components;
+  std::vector<Index> kept = first_indices(std::ssize(components));
+  for (auto j = removed.rbegin(); j != removed.rend(); ++j) {
+    kept.erase(kept.begin() + *j);
+    components.erase(components.begin() + *j);
+  }
+  if (fit.k() > 0) {
+    fit.mixture = with_components(fit.mixture, kept);
+  } else if (fit.mixture.classes.size() > 0) {
+    fit.mixture.classes = Labels(fit.mixture.classes(kept));
+  }
+}
+
+}  // namespace mixscout

@@ -1,0 +1,201 @@
+#include "estimators/mixture/planning.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "base/counter_random.hpp"
+#include "base/require.hpp"
+#include "base/spread.hpp"
+#include "mixscout/limits.hpp"
+
+namespace mixscout {
+namespace {
+
+/// The working sample has at least so many rows, and so many for each component and column.
+constexpr Index kWorkingRows = 2048, kRowsPerComponent = 40, kRowsPerColumn = 60;
+/// Data of up to so many rows is searched whole.
+constexpr Index kWholeRows = 4 * kWorkingRows;
+/// Enough for a fit that takes nothing from the profile.
+constexpr Index kTokenRows = 16;
+/// Plain maximum likelihood with k given has the most optima, and the cheapest rounds.
+constexpr Index kPlainPatience = 8;
+
+Route route_of(const MixtureOptions& options) {
+  const bool names_start = options.start.n_components() > 0 ||
+                           (options.n_components && options.seeding != Seeding::automatic);
+  return names_start || options.criterion == Criterion::none ? Route::follow : Route::search;
+}
+
+Preparation preparation_for(const Data& data, const Plan& plan, const Purpose& purpose) {
+  const MixtureOptions& options = plan.options;
+  const Index d = data.columns();
+  const Index k = options.n_components.value_or(0);
+  const bool searches = plan.route == Route::search;
+  const bool has_ridge = has_covariances(plan.family) && options.reg_covar.value_or(0) > 0;
+  const bool is_start_whole = options.start.means.size() > 0 && options.start.weights.size() > 0 &&
+                              !options.start.precisions.empty();
+  Preparation preparation;
+  preparation.table_rows =
+      has_ridge && is_start_whole
+          ? kTokenRows
+          : std::max({kWorkingRows, kRowsPerComponent * k,
+                      static_cast<Index>(std::bit_floor<std::size_t>(kRowsPerColumn * d))});
+  const Index n_rows =
+      data.source != nullptr ? std::numeric_limits<Index>::max() : data.samples.rows;
+  preparation.survey = survey_request(plan.family);
+  preparation.survey.n_sampled = std::max({2 * preparation.table_rows, purpose.sample_rows,
+                                           searches ? larger_sample_size(n_rows, d) : 0});
+  preparation.survey.n_distinct = std::max(k, purpose.least_groups);
+  preparation.survey.seed = derive(~options.seed, 0);
+  if (!is_elliptical(plan.family)) {
+    // Columns are taken to be independent, so a search would spend components on a copy.
+    preparation.redundancy = searches ? Redundancy::multiples : Redundancy::none;
+  } else if (has_ridge) {
+    // A redundant column is then part of the model, as in scikit-learn.
+    preparation.redundancy = Redundancy::none;
+  }
+  if (searches) preparation.whole_rows = kWholeRows;
+  preparation.with_labels = purpose.proportions.has_value();
+  preparation.stands_for = purpose.stands_for;
+  return preparation;
+}
+
+std::vector<CovarianceModel> models_for(const Plan& plan) {
+  const MixtureOptions& options = plan.options;
+  if (!has_covariances(plan.family)) return {CovarianceModel::parse("VVI")};
+  if (!options.covariance_models.empty()) return options.covariance_models;
+  if (!options.start.precisions.empty()) {
+    return {CovarianceModel::parse(is_diagonal(options.start.precisions[0]) ? "VVI" : "VVV")};
+  }
+  std::vector<CovarianceModel> models = CovarianceModel::unit_free();
+  const Index d = plan.profile().d();
+  // One column leaves only the volume to choose, and correlations need more rows than columns.
+  std::erase_if(models, [&](CovarianceModel model) {
+    return (d == 1 && model.code() != "EEI" && model.code() != "VVI") ||
+           (!model.is_diagonal() && plan.prepared->table.rows() <= d + 2);
+  });
+  return models;
+}
+
+Index count_classes(const Survey& survey) {
+  const Vector& weights = survey.class_weights;
+  require(weights.size() > 0 && weights.sum() > 0,
+          "y has no labelled row: label at least one, or cluster the rows with MixtureClustering");
+  for (Index c = 0; c < weights.size(); ++c) {
+    require(weights[c] > 0, "class ", c, " has no labelled row of positive weight");
+  }
+  return weights.size();
+}
+
+bool takes_proportions_from_unlabelled(Proportions proportions, const Survey& survey) {
+  const double labelled = survey.class_weights.sum();
+  if (proportions == Proportions::automatic) return labelled < 0.5 * survey.weight;
+  require(proportions != Proportions::unlabelled || labelled < survey.weight * (1 - 1e-12),
+          "proportions='unlabelled' needs unlabelled rows");
+  return proportions == Proportions::unlabelled;
+}
+
+void bound_components(Plan& plan, Index least_groups) {
+  const MixtureOptions& options = plan.options;
+  const Index d = plan.profile().map.slopes.rows();
+  const Index k = options.n_components.value_or(0);
+  plan.is_k_given = k > 0;
+  plan.least_k = std::max<Index>({k, plan.n_classes, 1});
+  check_limits(plan.least_k, d);
+  const Index n_groups = plan.n_classes + least_groups;
+  const Index allowed = k > 0 ? k : options.max_components.value_or(n_groups);
+  require(allowed >= n_groups, k > 0 ? "n_components" : "max_components", " (", allowed,
+          ") is too few for ", n_groups, " clusters or classes");
+  const double least_rows = options.min_component_size.value_or(0);
+  require(options.criterion == Criterion::none ||
+              static_cast<double>(k) * least_rows <= plan.prepared->stands_for,
+          "the rows cannot fill ", k, " components of min_component_size ", least_rows);
+  const Index affordable =
+      std::min({options.max_components.value_or(kMaxComponents), kMaxComponents,
+                kMaxCovarianceCells / (d * d), plan.prepared->table.rows()});
+  plan.most_k = k > 0 ? k : std::max(plan.least_k, affordable);
+}
+
+Prior prior_for(const Plan& plan) {
+  const Profile& profile = plan.profile();
+  const std::optional<double>& ridge = plan.options.reg_covar;
+  // The second term is far below any digit that matters; it keeps a collapse finite.
+  const Vector variances =
+      ridge ? Vector(*ridge + (1e-28 * profile.scale.array().square())) : profile.rounding;
+  return {.floor = column_floors(plan.family, variances, profile.least_positive),
+          .automatic = has_covariances(plan.family) && !ridge};
+}
+
+LeastSize least_size_for(const Plan& plan) {
+  using enum LeastSize::Rule;
+  const MixtureOptions& options = plan.options;
+  if (options.min_component_size) return {stated, *options.min_component_size};
+  if (options.criterion == Criterion::none) return {book};
+  if (!plan.is_k_given) return {over_chance, 0, plan.least_k};
+  // Plain maximum likelihood with k given takes any component that can be estimated.
+  return {options.reg_covar ? estimable : few_rows, 0, plan.least_k};
+}
+
+Objective objective_for(const Plan& plan, const Purpose& purpose) {
+  const MixtureOptions& options = plan.options;
+  const Profile& profile = plan.profile();
+  Objective objective{
+      .criterion = options.criterion, .prior = prior_for(plan), .least_size = least_size_for(plan)};
+  if (!options.reg_covar && !options.noise && plan.route == Route::search) {
+    objective.outlier_log_widths =
+        outlier_widths(plan.family, {profile.centre, profile.scale, objective.prior.floor})
+            .array()
+            .log();
+  }
+  if (options.reg_covar == 0) objective.collapse_scales = profile.scale.cwiseAbs2();
+  objective.proportions_from_unlabelled =
+      purpose.proportions &&
+      takes_proportions_from_unlabelled(*purpose.proportions, plan.prepared->survey);
+  // A search only ranks models, so it can skip more rows than a start that is followed exactly.
+  if (plan.route == Route::search) objective.negligible = 1e-9;
+  return objective;
+}
+
+SearchOptions search_for(const Plan& plan) {
+  SearchOptions search;
+  const bool is_plain = plan.options.reg_covar.has_value();
+  if (is_plain && plan.is_k_given) search.rounds.patience = kPlainPatience;
+  // A fit that depends on the units anyway may as well start from them too.
+  search.rounds.starts_from_spheres =
+      is_plain || std::ranges::any_of(plan.models, [](CovarianceModel model) {
+        return model.shape == Constraint::identity;
+      });
+  return search;
+}
+
+/// The box of the data, widened where it is narrower than a column's scale.
+Noise noise_around(const Profile& profile) {
+  const Vector margin = (profile.scale - (profile.maximum - profile.minimum)).cwiseMax(0);
+  return {0, profile.minimum - margin, profile.maximum + margin};
+}
+
+}  // namespace
+
+Plan make_plan(const Data& data, const MixtureOptions& options, Runtime& runtime,
+               const Purpose& purpose) {
+  check_options(options, data.columns());
+  check_limits(purpose.least_groups, data.columns());
+  Plan plan;
+  plan.options = options;
+  if (options.start.n_components() > 0) plan.options.n_components = options.start.n_components();
+  plan.route = route_of(options);
+  plan.family = blank_mixture(options);
+  plan.prepared =
+      std::make_shared<Prepared>(prepare(data, preparation_for(data, plan, purpose), runtime));
+  plan.family = restricted(plan.family, plan.profile().map.kept);
+  if (options.noise) plan.family.noise = noise_around(plan.profile());
+  plan.models = models_for(plan);
+  if (purpose.proportions) plan.n_classes = count_classes(plan.prepared->survey);
+  bound_components(plan, purpose.least_groups);
+  plan.objective = objective_for(plan, purpose);
+  plan.search = search_for(plan);
+  return plan;
+}
+
+}  // namespace mixscout

@@ -1,0 +1,89 @@
+#include "search/given_start.hpp"
+
+#include <algorithm>
+
+#include "base/spread.hpp"
+#include "em/m_step.hpp"
+#include "search/seeding.hpp"
+
+namespace mixscout {
+namespace {
+
+/// For the book's rule: as many as the rows can fill twice over.
+Index starting_k(const Plan& plan, const RowSet& rows, CovarianceModel model) {
+  if (plan.is_k_given || plan.options.max_components) return plan.most_k;
+  const double affordable =
+      rows.weight() / (2 * least_mass(rows, plan.objective, plan.blank(model)));
+  return std::clamp(static_cast<Index>(std::min<double>(plan.search.seeds.n_for_book, affordable)),
+                    plan.least_k, plan.most_k);
+}
+
+Mixture seeded_mixture(const Plan& plan, const RowSet& rows, CovarianceModel model, Index k,
+                       const Matrix& means, Random& random) {
+  const MixtureOptions& options = plan.options;
+  Fit fit;
+  if (options.seeding == Seeding::given || options.seeding == Seeding::uniform) {
+    // Equal responsibilities would stay equal for ever without a draw, unless labels part them.
+    const bool draws = options.algorithm == Algorithm::sem ||
+                       (options.seeding == Seeding::uniform && k > plan.n_classes);
+    fit.mixture = plan.blank(model, k);
+    fit.statistics = starting_statistics(plan, rows, fit.mixture, k,
+                                         draws ? std::optional(random.key()) : std::nullopt);
+    if (draws && plan.objective.criterion == Criterion::none && options.start.n_components() == 0) {
+      remove_components(fit, undersized(rows, plan.objective, fit.mixture, fit.statistics));
+    }
+  } else {
+    // Rows go to the nearest given mean, so that the other parameters belong with it.
+    const RowSet sample(plan.prepared->table, *plan.prepared, rows.runtime());
+    const Matrix free_means = means.bottomRows(std::max<Index>(0, means.rows() - plan.n_classes));
+    fit = Seeder(plan, sample)
+              .seed(model, k, means.size() > 0 ? Seeding::automatic : options.seeding, random,
+                    free_means);
+  }
+  // A class with too few rows starts with the columns' own variances.
+  for (Moments& moments : fit.statistics.components) {
+    if (moments.mass >= 2 || moments.scatter.size() == 0) continue;
+    moments.mass = std::max(moments.mass, 1e-3);
+    if (!model.is_shared())
+      add_to_diagonal(moments.scatter, moments.mass * plan.profile().scale.cwiseAbs2());
+  }
+  m_step(plan.objective, fit.statistics, fit.mixture);
+  return std::move(fit.mixture);
+}
+
+}  // namespace
+
+Mixture starting_mixture(const Plan& plan, const RowSet& rows, CovarianceModel model,
+                         Random& random) {
+  const Start& start = plan.options.start;
+  const ColumnMap& map = plan.profile().map;
+  const Index k = starting_k(plan, rows, model);
+  Matrix means;
+  if (start.means.size() > 0) means = map.drop(start.means);
+
+  const bool is_whole = start.weights.size() > 0 && means.size() > 0 &&
+                        (!has_covariances(plan.family) || !start.precisions.empty());
+  Mixture mixture =
+      is_whole ? plan.blank(model, k) : seeded_mixture(plan, rows, model, k, means, random);
+  if (is_whole && mixture.noise) mixture.noise->weight = kStartingNoiseWeight;
+  if (start.weights.size() > 0) {
+    mixture.weights = (mixture.equal_weights ? Vector(Vector::Ones(k)) : start.weights);
+    mixture.weights *= (1 - (mixture.noise ? mixture.noise->weight : 0)) / mixture.weights.sum();
+  }
+  if (means.size() > 0) {
+    mixture.means.resize(k, means.cols());
+    for (Index j = 0; j < k; ++j)
+      place_component(mixture, j, {1, 0, means.row(j), {}}, plan.objective.prior.floor);
+  }
+  if (start.precisions.empty()) return mixture;
+  // An M step on the given covariances brings them into the model, if they are not in it already.
+  std::vector<Moments> given;
+  given.reserve(k);
+  for (Index j = 0; j < k; ++j)
+    given.push_back({1, 0, {}, restricted(inverse_of(start.precisions[j]), map.kept)});
+  mixture.covariances =
+      estimate_covariances(model, given, {.floor = Vector::Zero(plan.profile().d())}, {});
+  return mixture;
+}
+
+}  // namespace mixscout
