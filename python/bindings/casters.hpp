@@ -23,18 +23,10 @@ inline constexpr std::array<const char*, 0> kNames{};
 template <>
 inline constexpr std::array kNames<Algorithm>{"sem", "em", "cem"};
 template <>
-inline constexpr std::array kNames<Assignment>{"soft", "hard", "drawn", "nearest"};
-template <>
-inline constexpr std::array kNames<Background>{"none", "noise", "outliers"};
-template <>
 inline constexpr std::array kNames<Criterion>{"bic", "icl", "aic", "none"};
 template <>
-inline constexpr std::array kNames<DensityForm>{"full",      "shared", "diagonal",
-                                                "cityblock", "linear", "given"};
-template <>
-inline constexpr std::array kNames<Family>{"gaussian", "poisson", "exponential"};
-template <>
-inline constexpr std::array kNames<MomentOrder>{"none", "means", "diagonal", "full"};
+inline constexpr std::array kNames<Family>{"gaussian", "poisson",     "exponential",
+                                           "student",  "categorical", "mixed"};
 template <>
 inline constexpr std::array kNames<Proportions>{"auto", "unlabelled", "all"};
 template <>
@@ -44,6 +36,8 @@ template <>
 inline constexpr std::array kNames<Stage>{"search", "sem", "em", "cem"};
 template <>
 inline constexpr std::array kNames<Termination>{"converged", "max_iter", "max_time", "callback"};
+template <>
+inline constexpr std::array kNames<Values>{"real", "times", "counts", "levels"};
 
 template <class Enum>
 concept Named = !kNames<Enum>.empty();

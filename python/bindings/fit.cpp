@@ -27,7 +27,9 @@ void bind_fit(py::module_& module) {
       .field("n_init", &MixtureOptions::n_init)
       .field("seeding", &MixtureOptions::seeding)
       .field("start", &MixtureOptions::start)
-      .field("seed", &MixtureOptions::seed);
+      .field("seed", &MixtureOptions::seed)
+      .field("tails", &MixtureOptions::tails)
+      .field("columns", &MixtureOptions::columns);
 
   Record<Trial>(module, "Trial")
       .field("n_components", &Trial::n_components)

@@ -5,6 +5,12 @@
 namespace mixscout::python {
 
 void bind_mixture(py::module_& module) {
+  Record<Column>(module, "Column")
+      .field("family", &Column::family)
+      .field("n_levels", &Column::n_levels);
+
+  Record<Tails>(module, "Tails").field("fixed", &Tails::fixed).field("shared", &Tails::shared);
+
   Record<Noise>(module, "Noise")
       .field("weight", &Noise::weight)
       .field("lower", &Noise::lower)
@@ -25,6 +31,10 @@ void bind_mixture(py::module_& module) {
       .field("outlier_rule", &Mixture::outlier_rule)
       .field("informative_columns", &Mixture::informative_columns)
       .field("classes", &Mixture::classes)
+      .field("tails", &Mixture::tails)
+      .field("degrees_of_freedom", &Mixture::degrees_of_freedom)
+      .field("columns", &Mixture::columns)
+      .field("probabilities", &Mixture::probabilities)
       .def_property_readonly("n_components", &Mixture::n_components)
       .def_property_readonly("n_columns", &Mixture::n_columns)
       .def_property_readonly("n_parameters", &Mixture::n_parameters)

@@ -20,8 +20,12 @@ class PythonSource : public DataSource {
 }  // namespace
 
 void bind_source(py::module_& module) {
+  Record<Domain>(module, "Domain")
+      .field("values", &Domain::values)
+      .field("n_levels", &Domain::n_levels);
+
   Record<SurveyRequest>(module, "SurveyRequest")
-      .field("family", &SurveyRequest::family)
+      .field("domains", &SurveyRequest::domains)
       .field("allow_missing", &SurveyRequest::allow_missing)
       .field("n_sampled", &SurveyRequest::n_sampled)
       .field("n_distinct", &SurveyRequest::n_distinct)
@@ -39,38 +43,21 @@ void bind_source(py::module_& module) {
       .field("distinct", &Survey::distinct)
       .addable();
 
-  Record<Density>(module, "Density")
-      .field("form", &Density::form)
-      .field("family", &Density::family)
-      .field("columns", &Density::columns)
-      .field("offsets", &Density::offsets)
-      .field("centres", &Density::centres)
-      .field("factors", &Density::factors)
-      .field("scales", &Density::scales)
-      .field("origin", &Density::origin)
-      .field("classes", &Density::classes)
-      .field("background", &Density::background)
-      .field("background_log_density", &Density::background_log_density)
-      .field("log_widths", &Density::log_widths)
-      .field("allows_float32", &Density::allows_float32);
-
-  Record<PassRequest>(module, "PassRequest")
-      .field("density", &PassRequest::density)
-      .field("assignment", &PassRequest::assignment)
-      .field("order", &PassRequest::order)
-      .field("draw_key", &PassRequest::draw_key)
-      .field("removed", &PassRequest::removed)
-      .field("negligible", &PassRequest::negligible)
-      .field("weight_scale", &PassRequest::weight_scale)
-      .field("n_least_likely", &PassRequest::n_least_likely)
-      .field("allow_missing", &PassRequest::allow_missing)
-      .field("expect_missing", &PassRequest::expect_missing);
+  py::class_<PassRequest>(module, "PassRequest")
+      .def(py::init([](const py::bytes& bytes) { return PassRequest::from_bytes(bytes); }),
+           "data"_a)
+      .def("__reduce__", [](const PassRequest& request) -> py::tuple {
+        return py::make_tuple(py::type::of<PassRequest>(),
+                              py::make_tuple(py::bytes(request.to_bytes())));
+      });
 
   Record<Moments>(module, "Moments")
       .field("mass", &Moments::mass)
       .field("labelled_mass", &Moments::labelled_mass)
       .field("mean", &Moments::mean)
-      .field("scatter", &Moments::scatter);
+      .field("scatter", &Moments::scatter)
+      .field("mean_weight", &Moments::mean_weight)
+      .field("averages", &Moments::averages);
 
   Record<Statistics>(module, "Statistics")
       .field("components", &Statistics::components)

@@ -9,6 +9,7 @@
 #include <set>
 #include <string>
 
+#include "engine/pass_spec.hpp"
 #include "mixscout/mixscout.hpp"
 
 /// The expression must throw std::invalid_argument with these words in its message.
@@ -69,6 +70,12 @@ DataError data_error_of(const auto& call) {
   }
   FAIL("there was no DataError");
   return {"", -1, -1};
+}
+
+/// The request goes by way of its bytes, as it would to another process.
+inline Statistics run_pass(const Samples& samples, const PassSpec& spec,
+                           const Control& control = {}) {
+  return run_pass(samples, PassRequest::from_bytes(PassRequest(spec).to_bytes()), control);
 }
 
 inline Control on_threads(int n_threads) {

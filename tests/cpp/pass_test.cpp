@@ -4,8 +4,8 @@
 namespace mixscout::tests {
 namespace {
 
-PassRequest request_for(const Mixture& mixture, Assignment assignment = Assignment::soft) {
-  PassRequest request;
+PassSpec request_for(const Mixture& mixture, Assignment assignment = Assignment::soft) {
+  PassSpec request;
   request.density = slow::density_of(mixture);
   request.assignment = assignment;
   if (mixture.model.is_diagonal()) request.order = MomentOrder::diagonal;
@@ -45,7 +45,7 @@ void check_passes(const Mixture& mixture, const Matrix& x, const Vector& given_w
   const Vector log_tops = posterior.probabilities.rowwise().maxCoeff().array().log();
   for (const Assignment assignment : {Assignment::soft, Assignment::hard}) {
     CAPTURE(assignment);
-    PassRequest request = request_for(mixture, assignment);
+    PassSpec request = request_for(mixture, assignment);
     if (labels.size() > 0) request.density.classes = Labels::LinSpaced(k, 0, k - 1);
     const Statistics statistics = run_pass(samples, request);
     CHECK(error(statistics.log_likelihood, weights.dot(posterior.log_densities)) < 1e-11);
@@ -106,7 +106,7 @@ TEST_CASE("pass: missing cells, weights and labels follow the slow formulas, alo
 
 TEST_CASE("pass: the nearest centre by weighted city-block distance") {
   const Matrix x = uniform_matrix(203, 5, 1);
-  PassRequest request;
+  PassSpec request;
   request.assignment = Assignment::nearest;
   request.order = MomentOrder::means;
   Density& density = request.density;
@@ -131,7 +131,7 @@ TEST_CASE("pass: a draw gives each row to one component, as often as its probabi
   const Mixture mixture = overlapping("full", 4, 3);
   const Matrix x = sample(mixture, 20'001, 8).values;
   const Statistics expected = run_pass(x, request_for(mixture));
-  PassRequest request = request_for(mixture, Assignment::drawn);
+  PassSpec request = request_for(mixture, Assignment::drawn);
   const Statistics drawn = run_pass(x, request);
   double total = 0;
   for (Index j = 0; j < 4; ++j) {
@@ -174,7 +174,7 @@ TEST_CASE("pass: no layout changes a bit") {
     backwards.row_stride = -d;
     backwards.column_stride = -1;
 
-    const PassRequest request = request_for(mixture);
+    const PassSpec request = request_for(mixture);
     for (const Samples& view :
          {Samples(narrow), Samples(by_columns), backwards, Samples(framed.block(3, 1, 301, d))}) {
       check_close(run_pass(view, request), run_pass(x, request), 0);
@@ -189,7 +189,7 @@ TEST_CASE("pass: float32 arithmetic stays close to float64") {
       const Mixture mixture = overlapping(kind, 5, 7);
       const Eigen::MatrixXf x =
           with_missing_cells(sample(mixture, 17'003, 10).values, missing).cast<float>();
-      PassRequest request = request_for(mixture);
+      PassSpec request = request_for(mixture);
       const Statistics wide = run_pass(x, request);
       request.density.allows_float32 = true;
       const Statistics narrow = run_pass(x, request);
@@ -203,7 +203,7 @@ TEST_CASE("pass: the number of threads changes no bit") {
   const Mixture mixture = overlapping("full", 5, 6);
   const Matrix x = sample(mixture, 30'011, 11).values;
   for (const Assignment assignment : {Assignment::soft, Assignment::hard, Assignment::drawn}) {
-    const PassRequest request = request_for(mixture, assignment);
+    const PassSpec request = request_for(mixture, assignment);
     for (const int n_threads : {2, 3, 7}) {
       check_close(run_pass(x, request, on_threads(n_threads)), run_pass(x, request, on_threads(1)),
                   0);
@@ -215,7 +215,7 @@ TEST_CASE("pass: the statistics of chunks add up to those of the whole, draws in
   const Mixture mixture = overlapping("full", 3, 4);
   const Matrix x = sample(mixture, 500, 12).values;
   for (const Assignment assignment : {Assignment::soft, Assignment::drawn}) {
-    const PassRequest request = request_for(mixture, assignment);
+    const PassSpec request = request_for(mixture, assignment);
     Samples rest(x.bottomRows(323));
     rest.first_row = 177;
     Statistics sum = run_pass(x.topRows(0), request);
@@ -237,12 +237,20 @@ TEST_CASE("pass: the first bad value is named, whichever thread meets one") {
   CHECK(fault.column == 4);
 }
 
+TEST_CASE("pass: bytes that are no whole request are refused") {
+  const std::string bytes = PassRequest(request_for(overlapping("full", 2, 3))).to_bytes();
+  for (std::size_t size = 0; size < bytes.size(); ++size) {
+    CHECK_REFUSED(PassRequest::from_bytes(bytes.substr(0, size)), "bytes");
+  }
+  CHECK_REFUSED(PassRequest::from_bytes(bytes + ' '), "damaged");
+}
+
 TEST_CASE("pass: a request that does not fit the rows is refused") {
-  const PassRequest valid = request_for(overlapping("full", 2, 3));
+  const PassSpec valid = request_for(overlapping("full", 2, 3));
   const Matrix x = uniform_matrix(10, 3, 1);
   CHECK_REFUSED(run_pass(x.leftCols(2), valid), "columns");
-  CHECK_REFUSED(run_pass(x, {}), "centre");
-  PassRequest request = valid;
+  CHECK_REFUSED(run_pass(x, PassRequest()), "centre");
+  PassSpec request = valid;
   request.density.factors.resize(3, 3);
   CHECK_REFUSED(run_pass(x, request), "do not fit");
   request = valid;

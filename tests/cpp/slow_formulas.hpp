@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "checks.hpp"
+#include "engine/pass_spec.hpp"
 
 namespace mixscout::tests::slow {
 
@@ -119,14 +120,15 @@ inline Density density_of(const Mixture& mixture) {
   const Index d = mixture.n_columns();
   const auto means = mixture.means.array();
   Density density;
-  density.family = mixture.family;
   density.centres = mixture.means;
   density.offsets = mixture.weights.array().log();
   if (mixture.family != Family::gaussian) {
     const bool is_poisson = mixture.family == Family::poisson;
     density.form = DensityForm::linear;
     density.factors = is_poisson ? Matrix(means.log()) : Matrix(-means.inverse());
-    density.offsets -= (is_poisson ? mixture.means : Matrix(means.log())).rowwise().sum();
+    density.values = is_poisson ? Values::counts : Values::times;
+    density.cell_offsets = -(is_poisson ? mixture.means : Matrix(means.log()));
+    density.offsets += density.cell_offsets.rowwise().sum();
     return density;
   }
   density.factors.resize(k * d, d);

@@ -48,12 +48,16 @@ TEST_CASE("survey: a bad value, weight or label is named by its place") {
   SUBCASE("infinity") { x(271, 2) = kInfinity; }
   SUBCASE("a value past the limit") { x(271, 2) = 10 * kMaxMagnitude; }
   SUBCASE("a fractional count") {
-    request.family = Family::poisson;
+    request.domains = {{Values::counts}};
     x(271, 2) = 0.5;
   }
   SUBCASE("a negative time") {
-    request.family = Family::exponential;
+    request.domains = {{Values::times}};
     x(271, 2) = -1;
+  }
+  SUBCASE("a code past its own column's levels") {
+    request.domains = {{Values::real}, {Values::levels, 9}, {Values::levels, 2}};
+    x(271, 2) = 2;
   }
   SUBCASE("a weight") {
     weights[271] = kNaN;

@@ -61,6 +61,8 @@ struct MixtureOptions {
   Seeding seeding = Seeding::automatic;
   Start start;  ///< A start is followed, with no search.
   std::uint64_t seed = 0;
+  Tails tails;                  ///< For Family::student.
+  std::vector<Column> columns;  ///< For Family::categorical and Family::mixed: one per column.
 };
 
 /// One model that the search tried.

@@ -13,6 +13,11 @@ inline constexpr Index kMaxCovarianceCells = Index{1} << 25;
 inline constexpr double kMaxMagnitude = 1e100;
 /// Beyond this a Poisson log-probability loses its decimals.
 inline constexpr double kMaxCount = 1e12;
+/// The levels of all categorical columns together.
+inline constexpr Index kMaxLevels = 8192;
+/// The range of a t law's degrees of freedom.
+inline constexpr double kMinDegreesOfFreedom = 0.5;
+inline constexpr double kMaxDegreesOfFreedom = 1e6;
 inline constexpr double kMaxWeight = 1e15;
 inline constexpr int kMaxThreads = 1024;
 

@@ -9,8 +9,31 @@
 
 namespace mixscout {
 
-/// Poisson and exponential components have independent columns.
-enum class Family : std::uint8_t { gaussian, poisson, exponential };
+/// Gaussian and Student components have a covariance model. The others have independent columns.
+enum class Family : std::uint8_t {
+  gaussian,
+  poisson,
+  exponential,
+  student,      ///< The multivariate t law.
+  categorical,  ///< A value is the code of a level: 0, 1, ...
+  mixed,        ///< Each column has a family of its own. The Gaussian ones have a joint covariance.
+};
+
+/// A column of a categorical or mixed model.
+struct Column {
+  Family family = Family::gaussian;  ///< Neither student nor mixed.
+  Index n_levels = 0;                ///< For a categorical column.
+
+  bool operator==(const Column&) const = default;
+};
+
+/// Where Student components get their degrees of freedom.
+struct Tails {
+  std::optional<double> fixed;  ///< Empty: they are estimated, from 1 to 200.
+  bool shared = false;          ///< One estimate serves all components.
+
+  bool operator==(const Tails&) const = default;
+};
 
 /// A uniform component on a box. Its density goes on outside the box, so far rows fall to it.
 struct Noise {
@@ -28,11 +51,12 @@ struct OutlierRule {
 
 struct MIXSCOUT_EXPORT Mixture {
   Family family = Family::gaussian;
-  CovarianceModel model;  ///< Gaussian only.
+  CovarianceModel model;  ///< Unused if there are no covariances.
   bool equal_weights = false;
   Vector weights;  ///< With the noise's weight they sum to 1.
   Matrix means;    ///< k x d. A Poisson rate is the mean; an exponential rate is its reciprocal.
-  /// Gaussian only: one per component, d x 1 variances if model.is_diagonal(), otherwise d x d.
+  /// One per component, d x 1 variances if model.is_diagonal(), otherwise d x d. For Student
+  /// components they are the scale matrices. Empty if no column is Gaussian or Student.
   std::vector<Matrix> covariances;
   std::optional<Noise> noise;
   std::optional<OutlierRule> outlier_rule;
@@ -41,12 +65,18 @@ struct MIXSCOUT_EXPORT Mixture {
   std::vector<Index> informative_columns;
   /// For a fit to labels: the known class whose labelled rows each component may take, or kNoLabel.
   Labels classes;
+  Tails tails;                  ///< Student only.
+  Vector degrees_of_freedom;    ///< Student only: one per component.
+  std::vector<Column> columns;  ///< Categorical and mixed only: one per column.
+  /// One row per component, with the levels of all categorical columns side by side. Such a
+  /// column's entry in `means` is its mean code.
+  Matrix probabilities;
 
   [[nodiscard]] Index n_components() const { return means.rows(); }
   [[nodiscard]] Index n_columns() const { return means.cols(); }
   /// Free parameters, counted on the informative columns.
   [[nodiscard]] Index n_parameters() const;
-  /// The d x d covariance of a component, for every family and model.
+  /// The d x d covariance of a component, for every family and model; Student: its scale matrix.
   [[nodiscard]] Matrix covariance(Index component) const;
   /// The upper triangular U with U U' equal to the inverse of covariance(component).
   [[nodiscard]] Matrix precision_cholesky(Index component) const;

@@ -1,14 +1,28 @@
 // The first look at the data: it checks every value, and keeps ranges and a bounded subsample.
 #pragma once
 
+#include <vector>
+
 #include "mixscout/control.hpp"
-#include "mixscout/mixture.hpp"
 #include "mixscout/samples.hpp"
 
 namespace mixscout {
 
+enum class Values : std::uint8_t {
+  real,
+  times,   ///< Not negative.
+  counts,  ///< Whole, and not negative.
+  levels,  ///< The codes from 0 to Domain::n_levels - 1.
+};
+
+/// The valid values of a column.
+struct Domain {
+  Values values = Values::real;
+  Index n_levels = 0;
+};
+
 struct SurveyRequest {
-  Family family = Family::gaussian;  ///< Decides which values are valid.
+  std::vector<Domain> domains{Domain()};  ///< One for each column, or one for all.
   bool allow_missing = true;
   Index n_sampled = 0;
   Index n_distinct = 0;

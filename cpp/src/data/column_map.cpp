@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/spread.hpp"
+#include "base/covariance.hpp"
 #include "model/mixture_density.hpp"
 
 namespace mixscout {
@@ -14,7 +14,7 @@ namespace {
 constexpr double kOwnShare = 1e-6;
 
 Vector own_variances(const ColumnMap& map, const Matrix& pooled) {
-  Vector variances = kOwnShare * map.slopes.cwiseAbs2() * diagonal_of(pooled);
+  Vector variances = kOwnShare * map.slopes.cwiseAbs2() * Covariance(pooled).variances();
   for (Index a = 0; a < variances.size(); ++a) {
     if (variances[a] == 0) variances[a] = constant_variance(map.intercepts[a]);
   }
@@ -43,13 +43,14 @@ void extend_covariances(const ColumnMap& map, const Vector& own, Mixture& mixtur
 
 /// Makes positive definite what plain maximum likelihood has let collapse.
 void make_invertible(Mixture& mixture) {
-  if (std::ranges::all_of(mixture.covariances, is_positive_definite)) return;
+  if (std::ranges::all_of(mixture.covariances, [](const Matrix& covariance) {
+        return Covariance(covariance).is_positive_definite();
+      }))
+    return;
   for (Matrix& covariance : mixture.covariances) {
-    if (!mixture.model.is_proportional() && is_positive_definite(covariance)) continue;
-    const Matrix factor = cholesky(covariance);
-    covariance =
-        is_diagonal(factor) ? Matrix(factor.cwiseAbs2()) : Matrix(factor * factor.transpose());
-    add_to_diagonal(covariance, 1e-11 * diagonal_of(covariance));
+    if (!mixture.model.is_proportional() && Covariance(covariance).is_positive_definite()) continue;
+    covariance = Factor(Covariance(covariance).cholesky()).squared();
+    add_to_diagonal(covariance, 1e-11 * Covariance(covariance).variances());
   }
 }
 

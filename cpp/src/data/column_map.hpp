@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "data/table.hpp"
+#include "mixscout/mixture.hpp"
 
 namespace mixscout {
 

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "base/covariance.hpp"
 #include "base/eigensystem.hpp"
-#include "base/spread.hpp"
 
 namespace mixscout {
 namespace {
@@ -104,7 +104,7 @@ std::vector<Labels> candidate_cuts(const Table& members, const Vector& scale, co
   if (kinds.whitened && d > 1 && some.rows() > d + 2) {
     Matrix covariance = centred.transpose() * (shares.asDiagonal() * centred);
     add_to_diagonal(covariance, least);
-    const Matrix whitener = inverse_factor(cholesky(covariance));
+    const Matrix whitener = Covariance(covariance).whitener();
     const Matrix z = centred * whitener.transpose();
     const Vector stress = z.rowwise().squaredNorm().cwiseProduct(shares);
     const Matrix axes =

@@ -6,7 +6,7 @@
 namespace mixscout {
 namespace {
 
-std::int64_t work_of(const PassRequest& request, Index n_rows) {
+std::int64_t work_of(const PassSpec& request, Index n_rows) {
   const Index k = request.density.centres.rows();
   const Index d = request.density.centres.cols();
   const Index terms = request.order == MomentOrder::full ? d * d : 4 * d;
@@ -56,7 +56,7 @@ RowSet RowSet::with_start_labels(const Labels& labels) const {
   return rows;
 }
 
-Statistics RowSet::pass(PassRequest& request, const kernels::Outputs& outputs) const {
+Statistics RowSet::pass(PassSpec& request, const kernels::Outputs& outputs) const {
   request.expect_missing = has_missing_;
   request.weight_scale = weight_scale_;
   request.density.columns = columns_;

@@ -26,7 +26,7 @@ class RowSet {
 
   /// Completes the request with the columns to read and the scale of the weights, and runs it.
   /// Outputs are for rows in memory only.
-  [[nodiscard]] Statistics pass(PassRequest& request, const kernels::Outputs& outputs = {}) const;
+  [[nodiscard]] Statistics pass(PassSpec& request, const kernels::Outputs& outputs = {}) const;
 
   [[nodiscard]] const Table* table() const { return table_; }  ///< Null unless it is a table.
   /// The number of observations that the rows count as.

@@ -27,7 +27,7 @@ Density density_under(const Objective& objective, const Mixture& mixture) {
 
 Statistics run(const RowSet& rows, const Objective& objective, const Mixture& mixture,
                Density density, const EStep& step) {
-  PassRequest request;
+  PassSpec request;
   request.density = std::move(density);
   request.assignment = step.assignment;
   request.order = step.order.value_or(moment_order(mixture));

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/covariance.hpp"
 #include "base/require.hpp"
-#include "base/spread.hpp"
 
 namespace mixscout {
 namespace {
@@ -142,10 +142,12 @@ std::vector<Index> undersized(const RowSet& rows, const Objective& objective,
 // With no floor, tied values can shrink a large component to nothing.
 bool has_collapsed(const Objective& objective, const Mixture& mixture) {
   if (objective.collapse_scales.size() == 0) return false;
-  const Vector least =
-      1e-10 * diagonal_of(pooled_covariance(mixture)).cwiseMax(1e-12 * objective.collapse_scales);
+  const Vector least = 1e-10 * Covariance(pooled_covariance(mixture))
+                                   .variances()
+                                   .cwiseMax(1e-12 * objective.collapse_scales);
   return !std::ranges::all_of(mixture.covariances, [&](const Matrix& covariance) {
-    return (diagonal_of(cholesky(covariance)).array().square() > least.array()).all();
+    return (Factor(Covariance(covariance).cholesky()).diagonal().array().square() > least.array())
+        .all();
   });
 }
 

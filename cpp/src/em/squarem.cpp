@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/spread.hpp"
+#include "base/covariance.hpp"
 
 namespace mixscout {
 namespace {
@@ -40,9 +40,9 @@ std::optional<Statistics> Extrapolation::at(double length) const {
     Moments& moments = result.components[j];
     moments = extrapolated(first_.components[j], second_.components[j], last, u, v, w);
     if (moments.mass < kLeastShare * last.mass ||
-        (last.scatter.size() > 0 &&
-         (diagonal_of(moments.scatter).array() < kLeastShare * diagonal_of(last.scatter).array())
-             .any())) {
+        (last.scatter.size() > 0 && (Covariance(moments.scatter).variances().array() <
+                                     kLeastShare * Covariance(last.scatter).variances().array())
+                                        .any())) {
       return {};
     }
   }

@@ -12,9 +12,9 @@ Survey run_survey(const Samples& samples, const SurveyRequest& request, Runtime&
 /// or fewer than request.n_distinct different rows.
 Survey survey_for_fit(const Data& data, const SurveyRequest& request, Runtime& runtime);
 
-inline Statistics ask(const Data& data, const PassRequest& request, Runtime& runtime) {
+inline Statistics ask(const Data& data, const PassSpec& request, Runtime& runtime) {
   runtime.poll();
-  return data.source != nullptr ? data.source->pass(request)
+  return data.source != nullptr ? data.source->pass(PassRequest(request))
                                 : run_pass(data.samples, request, runtime);
 }
 

@@ -30,11 +30,15 @@ const kernels::PassFunctions<T>& functions() {
 /// Roughly the multiply-adds for one row.
 template <class T>
 Index row_cost(const kernels::Plan<T>& plan) {
-  const Index d = plan.d;
-  const Index triangle = d * (d + 1) / 2;
-  const bool is_quadratic = plan.form == DensityForm::shared || plan.order == MomentOrder::full;
-  return (plan.k * (30 + (plan.form == DensityForm::full ? triangle : 2 * d))) + (10 * d) +
-         (is_quadratic ? triangle : 0);
+  Index cost = 30 * Index{plan.k};
+  for (const kernels::BlockPlan<T>& block : std::span(plan.blocks, plan.n_blocks)) {
+    const Index d = block.d;
+    const Index triangle = d * (d + 1) / 2;
+    const bool is_quadratic = block.form == DensityForm::shared || block.order == MomentOrder::full;
+    cost += (plan.k * (block.form == DensityForm::full ? triangle : 2 * d)) + (10 * d) +
+            (is_quadratic ? triangle : 0);
+  }
+  return cost;
 }
 
 /// Enough rows to bury the cost of a block, and few enough to share out and to interrupt.
@@ -45,49 +49,15 @@ Index block_rows(Index n_rows, Index cost) {
 }
 
 template <class T>
-Statistics statistics_from(const Vector& sums, const kernels::Plan<T>& plan) {
-  Statistics statistics;
-  statistics.log_likelihood = sums[kernels::kLogLikelihood];
-  statistics.uncertainty = sums[kernels::kUncertainty];
-  statistics.background_mass = sums[kernels::kBackgroundMass];
-  if (plan.order == MomentOrder::none) return statistics;
-  const Index d = plan.d;
-  statistics.components.resize(plan.k);
-  for (Index j = 0; j < plan.k; ++j) {
-    const double* record =
-        sums.data() + kernels::kTotals + (j * kernels::record_size(plan.order, d));
-    const double* first = record + kernels::kFirstMoments;
-    const double* second = first + d;
-    Moments& moments = statistics.components[j];
-    moments.mass = record[kernels::kMass];
-    moments.labelled_mass = record[kernels::kLabelledMass];
-    const double reciprocal = moments.mass > 1e-300 ? 1 / moments.mass : 0;
-    moments.mean.resize(d);
-    if (plan.order != MomentOrder::means) {
-      moments.scatter.resize(d, plan.order == MomentOrder::full ? d : 1);
-    }
-    for (Index a = 0; a < d; ++a) {
-      const double shift = first[a] * reciprocal;
-      moments.mean[a] = plan.centres[(j * d) + a] + shift;
-      if (plan.order == MomentOrder::means) continue;
-      const Index n_earlier = plan.order == MomentOrder::full ? a : 0;
-      for (Index b = 0; b < n_earlier; ++b) {
-        moments.scatter(a, b) = moments.scatter(b, a) = *second++ - (shift * first[b]);
-      }
-      moments.scatter(a, n_earlier) = std::max(0.0, *second++ - (shift * first[a]));
-    }
-  }
-  return statistics;
-}
-
-template <class T>
-Statistics run_blocks(const kernels::Plan<T>& plan, const Samples& samples, Index n_least_likely,
-                      const kernels::Outputs& outputs, Runtime& runtime) {
+Statistics run_blocks(const PackedDensity<T>& packed, Assignment assignment, const Samples& samples,
+                      Index n_least_likely, const kernels::Outputs& outputs, Runtime& runtime) {
+  kernels::Plan<T> plan = packed.plan();
+  plan.assignment = assignment;
   const kernels::Rows rows = rows_of(samples);
   const Index cost = row_cost(plan);
   const Index block = block_rows(samples.rows, cost);
   const Index n_blocks = (samples.rows + block - 1) / block;
-  const Index n_sums = kernels::kTotals + (plan.k * kernels::record_size(plan.order, plan.d));
+  const Index n_sums = packed.n_sums();
   const Index kernel_bytes = functions<T>().workspace_bytes(plan);
   const Index typicality_bytes = n_least_likely > 0 ? block * Index{sizeof(double)} : 0;
   const bool wants_threads = n_blocks > 1 && samples.rows * cost > 1'500'000;
@@ -124,20 +94,18 @@ Statistics run_blocks(const kernels::Plan<T>& plan, const Samples& samples, Inde
 
 }  // namespace
 
-CompiledPass::CompiledPass(const PassRequest& request, Index n_data_columns)
+CompiledPass::CompiledPass(const PassSpec& request, Index n_data_columns)
     : request_(request), n_data_columns_(n_data_columns) {
-  check_request(request, n_data_columns);
+  check_spec(request, n_data_columns);
 }
 
 template <class T>
-kernels::Plan<T> CompiledPass::plan(bool handles_missing, Assignment assignment) const {
+const PackedDensity<T>& CompiledPass::packed(bool handles_missing) const {
   Cached<T>& cached = std::get<std::array<Cached<T>, 2>>(cache_)[handles_missing ? 1 : 0];
   std::call_once(cached.once, [&] {
     cached.packed = std::make_unique<PackedDensity<T>>(request_, n_data_columns_, handles_missing);
   });
-  kernels::Plan<T> plan = cached.packed->plan();
-  plan.assignment = assignment;
-  return plan;
+  return *cached.packed;
 }
 
 Statistics CompiledPass::run(const Samples& samples, Runtime& runtime,
@@ -154,18 +122,19 @@ Statistics CompiledPass::run(const Samples& samples, Runtime& runtime,
   // Few rows are quicker to scan than an exception is to throw.
   bool handles_missing =
       request_.allow_missing &&
-      (request_.expect_missing || (samples.rows * samples.columns <= 256 &&
-                                   check_values(samples, 0, samples.rows, density.family, true)));
+      (request_.expect_missing ||
+       (samples.rows * samples.columns <= 256 &&
+        check_values(samples, 0, samples.rows, domains_of(density, n_data_columns_), true)));
   for (;;) {
     try {
-      return in_float32 ? run_blocks(plan<float>(handles_missing, chosen), samples,
+      return in_float32 ? run_blocks(packed<float>(handles_missing), chosen, samples,
                                      request_.n_least_likely, outputs, runtime)
-                        : run_blocks(plan<double>(handles_missing, chosen), samples,
+                        : run_blocks(packed<double>(handles_missing), chosen, samples,
                                      request_.n_least_likely, outputs, runtime);
     } catch (const Rejected& rejected) {
       // From row 0, so that the error names the first bad value whichever thread met one.
-      const bool has_missing =
-          check_values(samples, 0, rejected.end, density.family, request_.allow_missing);
+      const bool has_missing = check_values(
+          samples, 0, rejected.end, domains_of(density, n_data_columns_), request_.allow_missing);
       if (has_missing && !handles_missing) {
         handles_missing = true;
       } else {
@@ -175,11 +144,6 @@ Statistics CompiledPass::run(const Samples& samples, Runtime& runtime,
       }
     }
   }
-}
-
-Statistics run_pass(const Samples& samples, const PassRequest& request, const Control& control) {
-  Runtime runtime(control);
-  return run_pass(samples, request, runtime);
 }
 
 }  // namespace mixscout

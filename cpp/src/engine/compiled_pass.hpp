@@ -18,7 +18,7 @@ namespace mixscout {
 class CompiledPass {
  public:
   /// `request` must outlive this.
-  CompiledPass(const PassRequest& request, Index n_data_columns);
+  CompiledPass(const PassSpec& request, Index n_data_columns);
 
   /// Throws DataError at an invalid value. `assignment` overrides the request's.
   Statistics run(const Samples& samples, Runtime& runtime, const kernels::Outputs& outputs = {},
@@ -32,9 +32,9 @@ class CompiledPass {
   };
 
   template <class T>
-  kernels::Plan<T> plan(bool handles_missing, Assignment assignment) const;
+  const PackedDensity<T>& packed(bool handles_missing) const;
 
-  const PassRequest& request_;
+  const PassSpec& request_;
   Index n_data_columns_;
   mutable std::tuple<std::array<Cached<double>, 2>, std::array<Cached<float>, 2>> cache_;
 };
@@ -53,11 +53,11 @@ class LazyPass {
 
  private:
   mutable std::once_flag once_;
-  mutable PassRequest request_;
+  mutable PassSpec request_;
   mutable std::unique_ptr<CompiledPass> pass_;
 };
 
-inline Statistics run_pass(const Samples& samples, const PassRequest& request, Runtime& runtime,
+inline Statistics run_pass(const Samples& samples, const PassSpec& request, Runtime& runtime,
                            const kernels::Outputs& outputs = {}) {
   return CompiledPass(request, samples.columns).run(samples, runtime, outputs);
 }

@@ -5,9 +5,9 @@
 #include <cmath>
 #include <numbers>
 
-#include "base/require.hpp"
+#include "base/gamma.hpp"
+#include "base/indexing.hpp"
 #include "engine/value_checks.hpp"
-#include "mixscout/limits.hpp"
 
 namespace mixscout {
 namespace {
@@ -27,13 +27,21 @@ const T* log_factorial_table() {
 }
 
 /// The shared form as a full one: with missing cells each component sees a different row.
-Matrix unshared_factors(const Density& density) {
-  const Index d = density.centres.cols();
-  Matrix factors(density.centres.rows() * d, d);
-  for (Index j = 0; j < density.centres.rows(); ++j) {
-    factors.middleRows(j * d, d) = std::sqrt(density.scales[j]) * density.factors;
+Matrix unshared_factors(const BlockDensity& block) {
+  const Index d = block.factors.cols();
+  Matrix factors(block.scales.size() * d, d);
+  for (Index j = 0; j < block.scales.size(); ++j) {
+    factors.middleRows(j * d, d) = std::sqrt(block.scales[j]) * block.factors;
   }
   return factors;
+}
+
+kernels::TailConstants tail_constants(double offset, double v, Index n_observed) {
+  const auto p = static_cast<double>(n_observed);
+  return {
+      .log_density = offset + log_peak_ratio(v, n_observed),
+      .slope = 0.5 * (digamma((v + p) / 2) - digamma(v / 2)),
+      .curvature = (0.25 * (trigamma((v + p) / 2) - trigamma(v / 2))) + (p / (2 * v * (v + p)))};
 }
 
 }  // namespace
@@ -43,89 +51,139 @@ double log_factorial(double x) {
   return ((x + 0.5) * std::log(x)) - x + (0.5 * std::log(2 * std::numbers::pi)) + (1 / (12 * x));
 }
 
-void check_request(const PassRequest& request, Index n_data_columns) {
-  const Density& density = request.density;
-  const Index k = density.centres.rows();
-  const Index d = density.centres.cols();
-  const std::vector<Index>& columns = density.columns;
-  require(k > 0 && k <= 2 * kMaxComponents && density.offsets.size() == k,
-          "a density needs one offset for each centre");
-  require(columns.empty()
-              ? d == n_data_columns
-              : std::ssize(columns) == d && columns.front() >= 0 &&
-                    std::ranges::adjacent_find(columns, std::greater_equal{}) == columns.end() &&
-                    columns.back() < n_data_columns,
-          "X has ", n_data_columns, " columns, which do not fit a model of ", d);
-  const bool shared = density.form == DensityForm::shared;
-  const Index factor_rows = density.form == DensityForm::full ? k * d : (shared ? d : k);
-  const auto is_empty_or = [](const auto& array, Index size) {
-    return array.size() == 0 || array.size() == size;
-  };
-  require((density.form == DensityForm::given ||
-           (density.factors.rows() == factor_rows && density.factors.cols() == d)) &&
-              (!shared || (density.scales.size() == k && density.origin.size() == d)) &&
-              is_empty_or(density.origin, d) && is_empty_or(density.log_widths, d) &&
-              is_empty_or(density.classes, k),
-          "the arrays of the density do not fit its form");
-  for (const Index j : request.removed) require(j >= 0 && j < k, "there is no component ", j);
+double log_peak_ratio(double degrees_of_freedom, Index n_columns) {
+  const double half = degrees_of_freedom / 2;
+  const double step = static_cast<double>(n_columns) / 2;
+  return log_gamma(half + step) - log_gamma(half) - (step * std::log(half));
 }
 
 template <class T>
-PackedDensity<T>::PackedDensity(const PassRequest& request, Index n_data_columns,
-                                bool handles_missing) {
-  const Density& density = request.density;
-  const Index k = density.centres.rows();
-  const Index d = density.centres.cols();
+PackedDensity<T>::PackedDensity(const PassSpec& spec, Index n_data_columns, bool handles_missing)
+    : density_(spec.density),
+      handles_missing_(handles_missing),
+      stride_((density_.centres.rows() + kernels::kMaxLanes - 1) / kernels::kMaxLanes *
+              kernels::kMaxLanes) {
+  const Index k = density_.centres.rows();
   arrays_.reserve(12);
-  plan_.form = density.form;
-  plan_.assignment = request.assignment;
-  plan_.order = request.order;
-  plan_.background = density.background;
-  plan_.domain = domain_of(density.family);
+  plan_.assignment = spec.assignment;
+  plan_.order = spec.order;
+  plan_.background = density_.background;
   plan_.k = static_cast<int>(k);
-  plan_.d = static_cast<int>(d);
-  plan_.offsets = borrow(density.offsets.data(), k);
-  plan_.centres = copy(density.centres.data(), k * d);
-  plan_.scales = borrow(density.scales.data(), density.scales.size());
-  plan_.origin = borrow(density.origin.data(), density.origin.size());
-  plan_.log_widths = borrow(density.log_widths.data(), density.log_widths.size());
-  plan_.classes = density.classes.size() > 0 ? density.classes.data() : nullptr;
-  plan_.background_log_density = static_cast<T>(density.background_log_density);
-  plan_.draw_key = request.draw_key;
-  plan_.negligible = static_cast<T>(request.negligible);
-  plan_.weight_scale = request.weight_scale;
-  if (density.family == Family::poisson) plan_.log_factorials = log_factorial_table<T>();
+  plan_.d = static_cast<int>(density_.centres.cols());
+  plan_.n_blocks = static_cast<int>(density_.n_blocks());
+  plan_.blocks = blocks_.data();
+  plan_.log_widths = borrow(density_.log_widths.data(), density_.log_widths.size());
+  plan_.classes = density_.classes.size() > 0 ? density_.classes.data() : nullptr;
+  plan_.background_log_density = static_cast<T>(density_.background_log_density);
+  plan_.draw_key = spec.draw_key;
+  plan_.negligible = static_cast<T>(spec.negligible);
+  plan_.weight_scale = spec.weight_scale;
   if constexpr (std::is_same_v<T, float>) {
-    // Anything larger is left to float64, as its square might overflow or its fraction be lost.
-    plan_.domain.max_magnitude = plan_.domain.whole ? 1e3 : 1e9;
-    plan_.negligible =
-        std::max(plan_.negligible, request.order == MomentOrder::none ? 1e-29F : 1e-8F);
+    plan_.negligible = std::max(plan_.negligible, spec.order == MomentOrder::none ? 1e-29F : 1e-8F);
   }
-
-  if (density.form == DensityForm::shared && handles_missing) {
-    const Matrix factors = unshared_factors(density);
-    plan_.form = DensityForm::full;
-    plan_.factors = copy(factors.data(), factors.size());
-    add_missing_tables(density, factors);
-  } else {
-    plan_.factors = borrow(density.factors.data(), density.factors.size());
-    if (handles_missing) add_missing_tables(density, density.factors);
-  }
-  if (plan_.form == DensityForm::shared) {
-    const Matrix whitened = (density.centres.rowwise() - density.origin.transpose()).eval() *
-                            density.factors.transpose();
-    plan_.whitened_centres = copy(whitened.data(), whitened.size());
-  }
-  if (d < n_data_columns) {
-    slots_.assign(n_data_columns, -1);
-    for (int slot = 0; slot < d; ++slot) slots_[density.columns[slot]] = slot;
-    plan_.slots = slots_.data();
-  }
-  if (!request.removed.empty()) {
+  if (!spec.removed.empty()) {
     removed_.assign(k + 1, 0);
-    for (const Index j : request.removed) removed_[j] = 1;
+    for (const Index j : spec.removed) removed_[j] = 1;
     plan_.removed = removed_.data();
   }
+
+  for (Index b = 0; b < density_.n_blocks(); ++b) {
+    const BlockDensity& block = density_.block(b);
+    BlockPlan& plan = blocks_[b];
+    const bool has_levels = block.values == Values::levels;
+    plan.form = block.form;
+    plan.order = b == 0 && !has_levels ? spec.order : std::min(spec.order, MomentOrder::means);
+    plan.k = plan_.k;
+    plan.offsets = b == 0 ? borrow(density_.offsets.data(), k) : arrays_.emplace_back(k).data();
+    add_columns(block, n_data_columns, plan);
+    plan.record_stride = kernels::record_size(plan.order, plan.d);
+    if (has_levels) {
+      add_levels(block, plan);
+    } else if (block.places.empty()) {
+      add_numbers(block, density_.centres, plan);
+    } else {
+      add_numbers(block, take_columns(density_.centres, block.places), plan);
+    }
+    if (block.degrees_of_freedom.size() > 0) add_tails(block, plan);
+    plan.first_record = n_sums_;
+    n_sums_ += k * plan.record_stride;
+  }
+}
+
+template <class T>
+void PackedDensity<T>::add_columns(const BlockDensity& block, Index n_data_columns,
+                                   BlockPlan& plan) {
+  plan.d = block.places.empty() ? plan_.d : static_cast<int>(block.places.size());
+  if (plan.d < plan_.d) {
+    plan.places = indices_.emplace_back(block.places.begin(), block.places.end()).data();
+  }
+  if (plan.d == n_data_columns) return;
+  std::vector<int>& slots = indices_.emplace_back(n_data_columns, -1);
+  for (int slot = 0; slot < plan.d; ++slot) {
+    const Index place = block.places.empty() ? slot : block.places[slot];
+    slots[density_.columns.empty() ? place : density_.columns[place]] = slot;
+  }
+  plan.slots = slots.data();
+}
+
+template <class T>
+void PackedDensity<T>::add_numbers(const BlockDensity& block, const Matrix& centres,
+                                   BlockPlan& plan) {
+  plan.valid = valid_values({block.values});
+  if constexpr (std::is_same_v<T, float>) {
+    // Anything larger is left to float64, as its square might overflow or its fraction be lost.
+    plan.valid.max_magnitude = plan.valid.whole ? 1e3 : 1e9;
+  }
+  plan.centres = copy(centres.data(), centres.size());
+  plan.scales = borrow(block.scales.data(), block.scales.size());
+  plan.origin = borrow(block.origin.data(), block.origin.size());
+  if (block.values == Values::counts) plan.log_factorials = log_factorial_table<T>();
+  if (block.form == DensityForm::shared && handles_missing_) {
+    const Matrix factors = unshared_factors(block);
+    plan.form = DensityForm::full;
+    plan.factors = copy(factors.data(), factors.size());
+    add_missing_tables(block, centres, factors, plan);
+  } else {
+    plan.factors = borrow(block.factors.data(), block.factors.size());
+    if (handles_missing_) add_missing_tables(block, centres, block.factors, plan);
+  }
+  if (plan.form == DensityForm::shared) {
+    const Matrix whitened =
+        (centres.rowwise() - block.origin.transpose()).eval() * block.factors.transpose();
+    plan.whitened_centres = copy(whitened.data(), whitened.size());
+  }
+}
+
+template <class T>
+void PackedDensity<T>::add_tails(const BlockDensity& block, BlockPlan& plan) {
+  const int stride = handles_missing_ ? plan.d + 1 : 1;
+  for (Index j = 0; j < plan.k; ++j) {
+    for (int n_missing = 0; n_missing < stride; ++n_missing) {
+      tail_constants_.push_back(
+          tail_constants(density_.offsets[j], block.degrees_of_freedom[j], plan.d - n_missing));
+    }
+  }
+  const Vector offsets = -0.5 * block.added_distances;
+  plan.offsets = copy(offsets.data(), plan.k);
+  plan.tails = {.degrees_of_freedom = borrow(block.degrees_of_freedom.data(), plan.k),
+                .stride = stride,
+                .constants = tail_constants_.data()};
+  plan.record_stride += kernels::kTailFields;
+}
+
+template <class T>
+void PackedDensity<T>::add_levels(const BlockDensity& block, BlockPlan& plan) {
+  std::vector<int>& first = indices_.emplace_back(1, 0);
+  for (const Index n : block.n_levels) first.push_back(first.back() + static_cast<int>(n));
+  Matrix table = Matrix::Zero(first.back() + 1, stride_);
+  if (block.form == DensityForm::lookup) {
+    table.topLeftCorner(first.back(), plan.k) = block.factors.transpose();
+  }
+  plan.levels = {.stride = static_cast<int>(stride_),
+                 .first = first.data(),
+                 .log_probabilities = copy_with_lanes(table),
+                 .allows_missing = handles_missing_};
+  if (plan.order != MomentOrder::none) plan.record_stride = kernels::kFirstMoments + first.back();
 }
 
 template <class T>
@@ -145,50 +203,43 @@ const T* PackedDensity<T>::copy(const double* values, Index size) {
   return array.data();
 }
 
+// The spare lanes repeat a real component, which keeps their arithmetic finite.
 template <class T>
-void PackedDensity<T>::add_missing_tables(const Density& density, const Matrix& factors) {
-  const Index k = plan_.k;
-  const Index d = plan_.d;
-  const Index stride = (k + kernels::kMaxLanes - 1) / kernels::kMaxLanes * kernels::kMaxLanes;
-  const bool coupled = plan_.form == DensityForm::full;
-  Matrix means(d, stride);
-  Matrix variances = Matrix::Zero(d, stride);
-  Matrix offsets = Matrix::Zero(d, stride);
-  Matrix precisions(coupled ? d * d : 0, stride);
-  for (Index j = 0; j < k; ++j) {
-    const Vector mean = density.centres.row(j);
-    means.col(j) = mean;
+const T* PackedDensity<T>::copy_with_lanes(Matrix& table) {
+  for (Index j = plan_.k; j < stride_; ++j) table.col(j) = table.col(0);
+  return copy(table.data(), table.size());
+}
+
+template <class T>
+void PackedDensity<T>::add_missing_tables(const BlockDensity& block, const Matrix& centres,
+                                          const Matrix& factors, BlockPlan& plan) {
+  const Index d = plan.d;
+  const bool coupled = plan.form == DensityForm::full;
+  Matrix means(d, stride_);
+  Matrix variances = Matrix::Zero(d, stride_);
+  Matrix offsets = Matrix::Zero(d, stride_);
+  Matrix precisions(coupled ? d * d : 0, stride_);
+  for (Index j = 0; j < plan.k; ++j) {
+    means.col(j) = centres.row(j);
     if (coupled) {
       const Matrix precision =
           factors.middleRows(j * d, d).transpose() * factors.middleRows(j * d, d);
       precisions.col(j) = Eigen::Map<const Vector>(precision.data(), d * d);
       variances.col(j) = precision.diagonal().cwiseInverse();
-    } else if (plan_.form == DensityForm::diagonal) {
+    } else if (plan.form == DensityForm::diagonal) {
       variances.col(j) = factors.row(j).cwiseAbs2().cwiseInverse();
     }
-    if (plan_.form == DensityForm::given) continue;
-    switch (density.family) {
-      case Family::gaussian:
-        offsets.col(j) = 0.5 * (2 * std::numbers::pi * variances.col(j).array()).log();
-        break;
-      case Family::poisson:
-        offsets.col(j) = mean.array() * (1 - mean.array().log());
-        break;
-      case Family::exponential:
-        offsets.col(j) = 1 + mean.array().log();
-        break;
+    if (coupled || plan.form == DensityForm::diagonal) {
+      offsets.col(j) = 0.5 * (2 * std::numbers::pi * variances.col(j).array()).log();
+    } else if (plan.form == DensityForm::linear && block.cell_offsets.size() > 0) {
+      offsets.col(j) = -(factors.row(j).cwiseProduct(centres.row(j)) + block.cell_offsets.row(j));
     }
   }
-  // The spare lanes repeat a real component, which keeps their arithmetic finite.
-  const auto pack = [&](Matrix& table) {
-    for (Index j = k; j < stride; ++j) table.col(j) = table.col(0);
-    return copy(table.data(), table.size());
-  };
-  plan_.missing = {.stride = static_cast<int>(stride),
-                   .means = pack(means),
-                   .variances = pack(variances),
-                   .offsets = pack(offsets),
-                   .precisions = coupled ? pack(precisions) : nullptr};
+  plan.missing = {.stride = static_cast<int>(stride_),
+                  .means = copy_with_lanes(means),
+                  .variances = copy_with_lanes(variances),
+                  .offsets = copy_with_lanes(offsets),
+                  .precisions = coupled ? copy_with_lanes(precisions) : nullptr};
 }
 
 template class PackedDensity<double>;

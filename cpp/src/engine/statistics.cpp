@@ -1,5 +1,6 @@
 #include "mixscout/statistics.hpp"
 
+#include "base/covariance.hpp"
 #include "base/require.hpp"
 
 namespace mixscout {
@@ -15,11 +16,7 @@ Moments& Moments::operator+=(const Moments& other) {
   const double weight = mass * mean_weight;
   const double other_weight = other.mass * other.mean_weight;
   const double share = other_weight > 0 ? other_weight / (weight + other_weight) : 0;
-  if (scatter.cols() == 1) {
-    scatter += other.scatter + (weight * share) * gap.cwiseAbs2();
-  } else if (scatter.size() > 0) {
-    scatter += other.scatter + (weight * share) * gap.lazyProduct(gap.transpose());
-  }
+  if (scatter.size() > 0) add_scatter(scatter, other.scatter, weight * share, gap);
   mean += share * gap;
   mass += other.mass;
   labelled_mass += other.labelled_mass;

@@ -70,6 +70,10 @@ Survey run_survey(const Samples& samples, const SurveyRequest& request, Runtime&
   Survey survey = blank_ranges(samples.columns);
   count_rows(samples, survey);
 
+  // The kernel checks all columns alike.
+  const bool has_one_domain = request.domains.size() == 1;
+  if (!has_one_domain) check_all_values(samples, request.domains, request.allow_missing, runtime);
+  const kernels::ValidValues valid = valid_values(has_one_domain ? request.domains[0] : Domain());
   const kernels::Table& table = kernels::active();
   const Index block = std::clamp<Index>((1 << 17) / samples.columns, 1024, 16384);
   const Index kernel_bytes = table.ranges_workspace_bytes(samples.columns);
@@ -85,11 +89,11 @@ Survey run_survey(const Samples& samples, const SurveyRequest& request, Runtime&
     std::byte* workspace = runtime.workspace(priority_bytes + kernel_bytes);
     Survey part = blank_ranges(samples.columns);
     const bool accepted =
-        table.widen_ranges(rows_of(samples), begin, begin + count, domain_of(request.family),
+        table.widen_ranges(rows_of(samples), begin, begin + count, valid,
                            {part.minimum.data(), part.maximum.data(), part.has_missing.data()},
                            workspace + priority_bytes);
     if (!accepted || (!request.allow_missing && part.has_missing.any())) {
-      check_values(samples, 0, begin + count, request.family, request.allow_missing);
+      check_values(samples, 0, begin + count, request.domains, request.allow_missing);
     }
     const std::span priorities(reinterpret_cast<double*>(workspace), count);
     table.uniforms(request.seed, samples.first_row + begin, count, priorities.data());

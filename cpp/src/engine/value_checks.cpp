@@ -1,5 +1,6 @@
 #include "engine/value_checks.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/require.hpp"
@@ -8,18 +9,20 @@
 namespace mixscout {
 namespace {
 
-/// What is wrong with a value that is not NaN; empty if nothing is.
-std::string fault_in(double value, Family family) {
+/// What is wrong with an invalid value.
+std::string fault_in(double value, Domain domain) {
+  if (std::isnan(value)) return "NaN, which this estimator does not accept,";
   if (std::isinf(value)) return "infinity";
-  if (family == Family::poisson) {
+  if (domain.values == Values::levels) {
+    return join("a value (", value, ") that is no code from 0 to ", domain.n_levels - 1);
+  }
+  if (domain.values == Values::counts) {
     if (value < 0) return join("a negative count (", value, ")");
     if (value != std::floor(value)) return join("a fractional count (", value, ")");
   }
-  if (family == Family::exponential && value < 0) return join("a negative time (", value, ")");
-  const double limit = domain_of(family).max_magnitude;
-  if (std::abs(value) > limit)
-    return join("a value too large (", value, "; the limit is ", limit, ")");
-  return {};
+  if (domain.values == Values::times && value < 0) return join("a negative time (", value, ")");
+  return join("a value too large (", value, "; the limit is ", valid_values(domain).max_magnitude,
+              ")");
 }
 
 template <class T>
@@ -38,10 +41,13 @@ void check_limits(Index n_components, Index n_columns) {
           " on components * columns^2");
 }
 
-kernels::Domain domain_of(Family family) {
-  return {.max_magnitude = family == Family::poisson ? kMaxCount : kMaxMagnitude,
-          .non_negative = family != Family::gaussian,
-          .whole = family == Family::poisson};
+kernels::ValidValues valid_values(Domain domain) {
+  const double greatest = domain.values == Values::levels ? static_cast<double>(domain.n_levels - 1)
+                          : domain.values == Values::counts ? kMaxCount
+                                                            : kMaxMagnitude;
+  return {.max_magnitude = greatest,
+          .non_negative = domain.values != Values::real,
+          .whole = domain.values == Values::counts || domain.values == Values::levels};
 }
 
 kernels::Rows rows_of(const Samples& samples) {
@@ -71,38 +77,41 @@ void check_shape(const Samples& samples) {
   check_length(samples.start_labels, "starting labels");
 }
 
-bool check_values(const Samples& samples, Index begin, Index end, Family family,
-                  bool allow_missing) {
-  const kernels::Domain domain = domain_of(family);
-  const double least = domain.non_negative ? 0 : -domain.max_magnitude;
+bool check_values(const Samples& samples, Index begin, Index end,
+                  const std::vector<Domain>& domains, bool allow_missing) {
+  require(domains.size() == 1 || std::ssize(domains) == samples.columns, "X has ", samples.columns,
+          " columns, but the model has ", domains.size());
+  const std::size_t step = domains.size() == 1 ? 0 : 1;
+  std::vector<kernels::ValidValues> valids(domains.size());
+  std::ranges::transform(domains, valids.begin(), valid_values);
   bool has_missing = false;
   for (Index row = begin; row < end; ++row) {
     for (Index column = 0; column < samples.columns; ++column) {
       const double value = samples(row, column);
-      if (value >= least && value <= domain.max_magnitude &&
-          (!domain.whole || value == std::floor(value))) {
+      const kernels::ValidValues& valid = valids[step * column];
+      if (value >= (valid.non_negative ? 0 : -valid.max_magnitude) &&
+          value <= valid.max_magnitude && (!valid.whole || value == std::floor(value))) {
         continue;
       }
       has_missing = true;
       if (std::isnan(value) && allow_missing) continue;
       const Index global_row = samples.first_row + row;
-      throw DataError(
-          join(value < 0 && domain.non_negative ? "Negative values in data: " : "", "X contains ",
-               std::isnan(value) ? "NaN, which this estimator does not accept,"
-                                 : fault_in(value, family),
-               " at row ", global_row, ", column ", column),
-          global_row, column);
+      throw DataError(join(value < 0 && valid.non_negative ? "Negative values in data: " : "",
+                           "X contains ", fault_in(value, domains[step * column]), " at row ",
+                           global_row, ", column ", column),
+                      global_row, column);
     }
   }
   return has_missing;
 }
 
-void check_all_values(const Samples& samples, Family family, bool allow_missing, Runtime& runtime) {
+void check_all_values(const Samples& samples, const std::vector<Domain>& domains,
+                      bool allow_missing, Runtime& runtime) {
   constexpr Index kBlock = 1 << 16;
   check_shape(samples);
   for (Index begin = 0; begin < samples.rows; begin += kBlock) {
     runtime.poll();
-    check_values(samples, begin, std::min(begin + kBlock, samples.rows), family, allow_missing);
+    check_values(samples, begin, std::min(begin + kBlock, samples.rows), domains, allow_missing);
   }
 }
 

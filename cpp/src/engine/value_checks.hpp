@@ -3,12 +3,11 @@
 
 #include "base/runtime.hpp"
 #include "kernels/interface.hpp"
-#include "mixscout/mixture.hpp"
-#include "mixscout/samples.hpp"
+#include "mixscout/survey.hpp"
 
 namespace mixscout {
 
-kernels::Domain domain_of(Family family);
+kernels::ValidValues valid_values(Domain domain);
 
 kernels::Rows rows_of(const Samples& samples);
 
@@ -16,11 +15,13 @@ kernels::Rows rows_of(const Samples& samples);
 void check_shape(const Samples& samples);
 
 /// Throws DataError at the first invalid value of rows [begin, end). Returns whether any is NaN.
-bool check_values(const Samples& samples, Index begin, Index end, Family family,
-                  bool allow_missing);
+/// There is a domain for each column, or one for all.
+bool check_values(const Samples& samples, Index begin, Index end,
+                  const std::vector<Domain>& domains, bool allow_missing);
 
 /// As check_values on all rows, for callers whose pass reads only some columns.
-void check_all_values(const Samples& samples, Family family, bool allow_missing, Runtime& runtime);
+void check_all_values(const Samples& samples, const std::vector<Domain>& domains,
+                      bool allow_missing, Runtime& runtime);
 
 /// Throws DataError at the first invalid weight or label. Returns the total weight.
 double check_weights_and_labels(const Samples& samples);

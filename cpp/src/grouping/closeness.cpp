@@ -4,9 +4,9 @@
 #include <array>
 #include <cmath>
 
-#include "base/spread.hpp"
+#include "base/covariance.hpp"
 #include "engine/compiled_pass.hpp"
-#include "model/family.hpp"
+#include "model/components.hpp"
 #include "model/mixture_density.hpp"
 
 namespace mixscout {
@@ -32,7 +32,7 @@ constexpr double kFarApart = 10;
 Matrix shared_responsibilities(const Mixture& mixture, const Table& table, Runtime& runtime) {
   constexpr Index kBlock = 2048;
   const Index k = mixture.n_components();
-  PassRequest request;
+  PassSpec request;
   request.density = density_of(mixture);
   request.density.classes = {};
   request.order = MomentOrder::none;
@@ -54,8 +54,8 @@ Matrix shared_responsibilities(const Mixture& mixture, const Table& table, Runti
 }
 
 double squared_distance(const Matrix& covariance, const Vector& gap, Vector* direction = nullptr) {
-  const Matrix whitener = inverse_factor(cholesky(covariance));
-  const Matrix full = in_form(whitener, false);
+  const Matrix whitener = Covariance(covariance).whitener();
+  const Matrix full = Factor(whitener).dense();
   const Vector whitened = full * gap;
   if (direction != nullptr) *direction = full.transpose() * whitened;
   return whitened.squaredNorm();
@@ -69,8 +69,8 @@ Closeness::Closeness(const Mixture& mixture, const Table& table, const Context& 
   for (Index j = 0; j < mixture.n_components(); ++j) {
     const double mass = std::max(context.n_rows * mixture.weights[j], 1e-6);
     const bool is_labelled = mixture.classes.size() > 0 && mixture.classes[j] != kNoLabel;
-    components_.push_back({mass, is_labelled ? mass : 0, mixture.means.row(j),
-                           mass * in_form(rules_of(mixture.family).covariance(mixture, j), false)});
+    components_.push_back(
+        {mass, is_labelled ? mass : 0, mixture.means.row(j), mass * mixture.covariance(j)});
   }
 }
 
@@ -90,11 +90,11 @@ double Closeness::distance_for_new_class(const Moments& group) const {
 bool Closeness::is_background(Index component) const {
   const Moments& own = components_[component];
   if (own.labelled_mass > 0) return false;
-  const Matrix whitener = inverse_factor(cholesky(own.scatter / own.mass));
+  const Matrix whitener = Covariance(own.scatter / own.mass).whitener();
   std::vector<const Moments*> inside;
   for (const Moments& other : components_) {
     if (other.mass > own.mass &&
-        (in_form(whitener, false) * (other.mean - own.mean)).norm() < kCovered)
+        (Factor(whitener).dense() * (other.mean - own.mean)).norm() < kCovered)
       inside.push_back(&other);
   }
   for (std::size_t i = 0; i < inside.size(); ++i) {

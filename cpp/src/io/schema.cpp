@@ -12,7 +12,20 @@ namespace mixscout::io {
 void transfer(Node& node, Family& value) {
   node.choice(value, {{Family::gaussian, "gaussian"},
                       {Family::poisson, "poisson"},
-                      {Family::exponential, "exponential"}});
+                      {Family::exponential, "exponential"},
+                      {Family::student, "student"},
+                      {Family::categorical, "categorical"},
+                      {Family::mixed, "mixed"}});
+}
+
+void transfer(Node& node, Column& column) {
+  node.field("family", column.family);
+  node.optional_field("n_levels", column.n_levels);
+}
+
+void transfer(Node& node, Tails& tails) {
+  node.field("fixed", tails.fixed);
+  node.field("shared", tails.shared);
 }
 
 void transfer(Node& node, CovarianceModel& model) {
@@ -43,6 +56,10 @@ void transfer(Node& node, Mixture& mixture) {
   node.optional_field("outlier_rule", mixture.outlier_rule);
   node.optional_field("informative_columns", mixture.informative_columns);
   node.optional_field("known_classes", mixture.classes);
+  node.optional_field("tails", mixture.tails);
+  node.optional_field("degrees_of_freedom", mixture.degrees_of_freedom);
+  node.optional_field("columns", mixture.columns);
+  node.optional_field("probabilities", mixture.probabilities);
 }
 
 void transfer(Node& node, Grouping& grouping) {
@@ -139,6 +156,8 @@ void transfer(Node& node, MixtureOptions& options) {
   node.field("seeding", options.seeding);
   node.field("start", options.start);
   node.field("seed", options.seed);
+  node.optional_field("tails", options.tails);
+  node.optional_field("columns", options.columns);
 }
 
 void transfer(Node& node, Moments& moments) {
@@ -146,6 +165,8 @@ void transfer(Node& node, Moments& moments) {
   node.field("labelled_mass", moments.labelled_mass);
   node.field("mean", moments.mean);
   node.field("scatter", moments.scatter);
+  node.optional_field("mean_weight", moments.mean_weight);
+  node.optional_field("averages", moments.averages);
 }
 
 void transfer(Node& node, Statistics& statistics) {

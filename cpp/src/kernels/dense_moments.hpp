@@ -13,7 +13,7 @@ class DenseMoments {
   static constexpr Size kMostTerms = 330;
   static constexpr int kMostWinnerColumns = 4;
 
-  DenseMoments(Arena& arena, const Plan<T>& plan)
+  DenseMoments(Arena& arena, const BlockPlan<T>& plan)
       : plan_(plan), terms_(record_size(plan.order, plan.d) - kFirstMoments) {
     if (!is_available()) return;
     sums_ = arena.take<Pack<T>>(plan.k * terms_);
@@ -181,7 +181,7 @@ class DenseMoments {
     }
   }
 
-  const Plan<T>& plan_;
+  const BlockPlan<T>& plan_;
   Size terms_;
   Pack<T>* sums_ = nullptr;
 

@@ -1,7 +1,7 @@
 // The log density of every row of a tile under every component, for each DensityForm.
 #pragma once
 
-#include "kernels/missing.hpp"
+#include "kernels/heavy_tails.hpp"
 
 namespace mixscout::kernels::MIXSCOUT_ISA {
 
@@ -12,13 +12,14 @@ inline constexpr T kLeastLogDensity = std::is_same_v<T, double> ? T(-1e280) : T(
 template <class T>
 class Densities {
  public:
-  Densities(Arena& arena, const Plan<T>& plan)
+  Densities(Arena& arena, const BlockPlan<T>& plan)
       : plan_(plan),
         centred_(arena.take<T>(Size{plan.d} * kStripRows<T>)),
         whitened_(arena.take<T>(Size{plan.d} * kStripRows<T>)) {}
 
   /// Writes one tile column of `scores` per component.
-  void evaluate(const Rows& rows, const Tile<T>& tile, const MissingCells<T>& missing, T* scores) {
+  void evaluate(const Rows& rows, const Tile<T>& tile, const MissingCells<T>& missing,
+                HeavyTails<T>& tails, T* scores) {
     const int k = plan_.k;
     const int n_strips = tile.padded_rows / kStripRows<T>;
     // One component at a time keeps its matrix in cache, and lets it have its own fills.
@@ -41,6 +42,9 @@ class Densities {
         for (int row = 0; row < tile.padded_rows; row += kStripRows<T>) {
           strip(tile.values + row, first, together, out + row, next);
         }
+      }
+      for (int j = first; tails.any() && j < first + together; ++j) {
+        tails.apply(tile, missing, j, scores + (j * kPitch<T>));
       }
       missing.correct(first, out);
     }
@@ -265,14 +269,14 @@ class Densities {
     }
   }
 
-  const Plan<T>& plan_;
+  const BlockPlan<T>& plan_;
   T* centred_;
   T* whitened_;
 };
 
-/// The sum of log x! over each row of a tile of counts.
+/// Adds the sum of log x! over each row of a tile of counts.
 template <class T>
-void sum_log_factorials(const Plan<T>& plan, const Tile<T>& tile, T* sums) {
+void add_log_factorials(const BlockPlan<T>& plan, const Tile<T>& tile, T* sums) {
   for (int row = 0; row < tile.padded_rows; row += kLanes<T>) {
     Pack<T> sum = {};
     for (int column = 0; column < tile.d; ++column) {
@@ -291,7 +295,7 @@ void sum_log_factorials(const Plan<T>& plan, const Tile<T>& tile, T* sums) {
       }
       sum += value;
     }
-    store(sums + row, sum);
+    add_to(sums + row, sum);
   }
 }
 

@@ -1,8 +1,9 @@
 // The fused pass: each tile is loaded, scored, assigned and summed while it is in cache.
 #pragma once
 
-#include "kernels/moments.hpp"
-#include "kernels/outputs.hpp"
+#include <new>
+
+#include "kernels/block_pass.hpp"
 
 namespace mixscout::kernels::MIXSCOUT_ISA {
 
@@ -19,99 +20,118 @@ class FusedPass {
   static bool run(const Plan<T>& plan, const Rows& rows, Size begin, Size end,
                   const Outputs& outputs, double* sums, std::byte* workspace) {
     Arena arena(workspace);
-    return FusedPass(arena, plan, outputs).run_block(rows, begin, end, sums);
+    return FusedPass(arena, plan, outputs).run_rows(rows, begin, end, sums);
   }
 
  private:
   FusedPass(Arena& arena, const Plan<T>& plan, const Outputs& outputs)
       : plan_(plan),
+        imputes_(outputs.imputed != nullptr),
         // Probabilities are those of one row, whatever its weight.
         weighs_rows_(outputs.probabilities == nullptr && outputs.groups == nullptr &&
                      outputs.imputed == nullptr),
-        tile_(arena, plan.d),
         state_(arena),
         scores_(arena.take<T>((plan.k + 1) * kPitch<T>)),
-        densities_(arena, plan),
+        block_scores_(arena.take<T>(plan.n_blocks > 1 ? plan.k * kPitch<T> : 0)),
         assigner_(arena, plan, outputs.labels != nullptr || outputs.outliers != nullptr),
-        moments_(arena, plan),
         writer_(arena, plan, outputs),
-        missing_(arena, plan) {}
+        blocks_(arena.take<BlockPass<T>>(plan.n_blocks)) {
+    for (int b = 0; b < plan.n_blocks; ++b) {
+      if (blocks_ != nullptr) {
+        new (blocks_ + b) BlockPass<T>(arena, plan.blocks[b]);
+      } else {
+        const BlockPass<T> measured(arena, plan.blocks[b]);
+      }
+    }
+  }
 
-  bool run_block(const Rows& rows, Size begin, Size end, double* sums) {
+  template <class Body>
+  MIXSCOUT_INLINE void for_each_column_block(Body&& body) const {
+    for (int b = 0; b < plan_.n_blocks; ++b) body(blocks_[b]);
+  }
+
+  bool run_rows(const Rows& rows, Size begin, Size end, double* sums) {
     const bool sums_moments = plan_.order != MomentOrder::none;
     const bool labelled = rows.labels != nullptr && plan_.classes != nullptr;
-    const bool by_winner = !labelled && moments_.suits_winners();
-    moments_.reset();
+    const bool has_noise = plan_.background == Background::noise;
+    const bool by_winner =
+        (plan_.assignment == Assignment::nearest || plan_.assignment == Assignment::hard) &&
+        !labelled && !has_noise && plan_.n_blocks == 1 && blocks_->suits_winners();
+    // The tiles of all blocks hold the same rows.
+    const Tile<T>& tile = blocks_->tile();
+    T* noise = scores_ + (plan_.k * kPitch<T>);
+    for_each_column_block([](BlockPass<T>& block) { block.reset(); });
     for (Size start = begin; start < end; start += kTileRows<T>) {
-      load_tile(rows, plan_.slots, start, end, tile_);
-      if (!accept_values()) return false;
-      load_row_state(rows, labelled);
-      writer_.write_observed(tile_);
-      densities_.evaluate(rows, tile_, missing_, scores_);
-      writer_.write_distances(tile_, scores_);
-      T* noise = scores_ + (plan_.k * kPitch<T>);
-      const bool has_noise = plan_.background == Background::noise;
+      for (int b = 0; b < plan_.n_blocks; ++b) {
+        if (!blocks_[b].load(rows, start, end, writer_)) return false;
+      }
+      load_row_state(rows, tile, labelled);
+      evaluate(rows, tile);
+      writer_.write_distances(tile, scores_);
       if (has_noise) __builtin_memcpy(noise, state_.background, kTileRows<T> * sizeof(T));
-      if (labelled) assigner_.mask(tile_, state_, scores_);
-      assigner_.assign(tile_, rows.first_row + start, state_, scores_, sums, !by_winner);
-      writer_.write(tile_, state_, missing_, scores_, begin);
-      if (by_winner) moments_.add_to_winners(rows, tile_, state_, sums);
+      if (labelled) assigner_.mask(tile, state_, scores_);
+      assigner_.assign(tile, rows.first_row + start, state_, scores_, sums, !by_winner);
+      writer_.write(tile, state_, scores_, begin);
+      if (imputes_) {
+        for_each_column_block([&](BlockPass<T>& block) { block.impute(scores_, writer_); });
+      }
+      if (by_winner) blocks_->add_to_winners(rows, state_, sums);
       if (by_winner || !sums_moments) continue;
-      moments_.add(rows, tile_, missing_, labelled ? state_.labels : nullptr, scores_, sums);
-      if (has_noise) MomentSums<T>::add_mass(tile_, nullptr, noise, sums + kBackgroundMass);
+      for_each_column_block([&](BlockPass<T>& block) {
+        block.add(rows, labelled ? state_.labels : nullptr, scores_, sums);
+      });
+      if (has_noise) add_mass<T>(tile, nullptr, noise, sums + kBackgroundMass);
     }
-    if (sums_moments) moments_.flush(sums);
+    if (sums_moments) for_each_column_block([&](BlockPass<T>& block) { block.flush(sums); });
     return true;
   }
 
-  bool accept_values() {
-    missing_.clear();
-    if (is_within(plan_.domain, tile_)) return true;
-    if (plan_.missing.means == nullptr) return false;
-    missing_.find(tile_);
-    missing_.condition(tile_);
-    return is_within(plan_.domain, tile_);
+  void evaluate(const Rows& rows, const Tile<T>& tile) {
+    blocks_->evaluate(rows, scores_);
+    // Starting responsibilities belong to the whole row.
+    if (plan_.blocks->form == DensityForm::given) return;
+    for (int b = 1; b < plan_.n_blocks; ++b) {
+      blocks_[b].evaluate(rows, block_scores_);
+      for (int j = 0; j < plan_.k; ++j) {
+        for (Size at = j * kPitch<T>; at < (j * kPitch<T>)+tile.padded_rows; at += kLanes<T>) {
+          store(scores_ + at, pmax(load(scores_ + at) + load(block_scores_ + at),
+                                   broadcast(kLeastLogDensity<T>)));
+        }
+      }
+    }
   }
 
-  void load_row_state(const Rows& rows, bool labelled) {
-    const int n_rows = tile_.rows;
+  void load_row_state(const Rows& rows, const Tile<T>& tile, bool labelled) {
+    const int n_rows = tile.rows;
     const bool weighted = rows.weights != nullptr && weighs_rows_;
     for (int row = 0; row < kTileRows<T>; row += kLanes<T>) {
       store(state_.weights + row, broadcast(T(plan_.weight_scale)));
       store(state_.background + row, broadcast(plan_.background_log_density));
       store(state_.base + row, Pack<T>{});
     }
-    bool unit_weights = n_rows == tile_.padded_rows && plan_.weight_scale == 1;
+    bool unit_weights = n_rows == tile.padded_rows && plan_.weight_scale == 1;
     for (int row = 0; weighted && row < n_rows; ++row) {
-      state_.weights[row] = T(rows.weights[tile_.begin + row] * plan_.weight_scale);
+      state_.weights[row] = T(rows.weights[tile.begin + row] * plan_.weight_scale);
       unit_weights &= state_.weights[row] == 1;
     }
-    for (int row = n_rows; row < tile_.padded_rows; ++row) state_.weights[row] = 0;
+    for (int row = n_rows; row < tile.padded_rows; ++row) state_.weights[row] = 0;
     state_.unit_weights = unit_weights;
-    for (int row = 0; labelled && row < tile_.padded_rows; ++row) {
-      state_.labels[row] = row < n_rows ? T(rows.labels[tile_.begin + row]) : T(-1);
+    for (int row = 0; labelled && row < tile.padded_rows; ++row) {
+      state_.labels[row] = row < n_rows ? T(rows.labels[tile.begin + row]) : T(-1);
     }
-    if (plan_.log_widths != nullptr) {
-      missing_.for_each_cell([&](int row, int column, const T* /*fills*/) {
-        state_.background[row] += plan_.log_widths[column];
-      });
-    }
-    if (plan_.log_factorials != nullptr) {
-      sum_log_factorials(plan_, tile_, state_.base);
-      for (int row = 0; row < tile_.padded_rows; ++row) state_.background[row] += state_.base[row];
-    }
+    for_each_column_block(
+        [&](const BlockPass<T>& block) { block.add_row_terms(plan_.log_widths, state_); });
   }
 
   const Plan<T>& plan_;
+  bool imputes_;
   bool weighs_rows_;
-  Tile<T> tile_;
   RowState<T> state_;
   T* scores_;
-  Densities<T> densities_;
+  T* block_scores_;
   Assigner<T> assigner_;
-  MomentSums<T> moments_;
   OutputWriter<T> writer_;
-  MissingCells<T> missing_;
+  BlockPass<T>* blocks_;
 };
 
 }  // namespace mixscout::kernels::MIXSCOUT_ISA

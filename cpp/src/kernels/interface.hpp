@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "mixscout/pass_kinds.hpp"
+#include "kernels/pass_kinds.hpp"
 
 namespace mixscout::kernels {
 
@@ -15,6 +15,7 @@ using Size = std::ptrdiff_t;
 /// The most lanes in any vector. Parameter arrays are padded by this much, for whole-vector reads.
 inline constexpr int kMaxLanes = 16;
 inline constexpr int kTabulatedFactorials = 1024;
+inline constexpr int kMostBlocks = 4;
 
 /// Samples, as plain data. Absent arrays are null.
 struct Rows {
@@ -28,7 +29,7 @@ struct Rows {
 };
 
 /// The values that a pass accepts.
-struct Domain {
+struct ValidValues {
   double max_magnitude;
   bool non_negative;
   bool whole;
@@ -44,27 +45,63 @@ struct MissingTables {
   const T* precisions;  ///< d x d x stride; null for independent columns.
 };
 
-/// A Density and a PassRequest, in the arithmetic type T.
+/// The terms of a row's log density under a t law, and of its first two derivatives by the degrees
+/// of freedom, that do not depend on the row's distance. See heavy_tails.hpp.
+struct TailConstants {
+  double log_density, slope, curvature;
+};
+
 template <class T>
-struct Plan {
+struct TailTables {
+  const T* degrees_of_freedom;  ///< k. Null for normal tails.
+  int stride;
+  const TailConstants* constants;  ///< k x stride: by the number of cells that a row lacks.
+};
+
+/// Columns that hold the codes of levels.
+template <class T>
+struct LevelTables {
+  int stride;        ///< k, rounded up to kMaxLanes.
+  const int* first;  ///< d + 1: where each column's levels start among all. Null for numbers.
+  const T* log_probabilities;  ///< (levels + 1) x stride. The last row, of zeros, is for gaps.
+  bool allows_missing;
+};
+
+/// A block of columns, in the arithmetic type T.
+template <class T>
+struct BlockPlan {
   DensityForm form;
-  Assignment assignment;
   MomentOrder order;
-  Background background;
-  Domain domain;
+  ValidValues valid;
   int k, d;
-  const int* slots;  ///< For each column of the data, its place among the d that are read, or -1.
+  const int* slots;   ///< For each column of the data, its place among the block's d, or -1.
+  const int* places;  ///< For each of those, its place among the pass's columns. Null: the same.
   const T* offsets;
   const T* centres;
   const T* factors;
   const T* scales;
   const T* origin;
   const T* whitened_centres;  ///< For the shared form.
-  const T* log_factorials;    ///< Null unless the family is Poisson.
+  const T* log_factorials;    ///< Null unless the values are counts.
+  MissingTables<T> missing;
+  TailTables<T> tails;
+  LevelTables<T> levels;
+  Size first_record;  ///< Where its k records start among the sums.
+  Size record_stride;
+};
+
+/// A PassSpec, in the arithmetic type T. A component's log density is the sum over the blocks.
+template <class T>
+struct Plan {
+  Assignment assignment;
+  MomentOrder order;
+  Background background;
+  int k, d;
+  int n_blocks;
+  const BlockPlan<T>* blocks;
   const std::int64_t* classes;
   T background_log_density;
   const T* log_widths;
-  MissingTables<T> missing;
   const std::uint8_t* removed;  ///< k + 1 flags, or null.
   std::uint64_t draw_key;
   T negligible;
@@ -87,11 +124,13 @@ struct Outputs {
   int n_groups = 0;
 };
 
-/// The raw sums of a pass are these totals, and then a record for each component.
+/// The raw sums of a pass are these totals, and then a record for each block and component.
 enum Total : std::uint8_t { kLogLikelihood, kUncertainty, kBackgroundMass, kTotals };
 /// A record is these, then d first moments, then the diagonal or the packed lower triangle of the
 /// second moments, all about the component's centre.
 enum Field : std::uint8_t { kMass, kLabelledMass, kFirstMoments };
+/// With heavy tails these follow. For levels, the mass of each level stands in place of moments.
+enum TailField : std::uint8_t { kMeanWeight, kTailSlope, kTailCurvature, kTailFields };
 
 static constexpr Size record_size(MomentOrder order, Size d) {
   switch (order) {
@@ -139,7 +178,7 @@ struct Table {
   PassFunctions<float> float32;
   Size (*ranges_workspace_bytes)(Size columns);
   /// Widens the ranges by the rows of positive weight. Returns false at a value outside the domain.
-  bool (*widen_ranges)(const Rows&, Size begin, Size end, const Domain&, const Ranges&,
+  bool (*widen_ranges)(const Rows&, Size begin, Size end, const ValidValues&, const Ranges&,
                        std::byte* workspace);
   /// Writes the uniform draws of `count` consecutive rows.
   void (*uniforms)(std::uint64_t key, Size first_row, Size count, double* out);

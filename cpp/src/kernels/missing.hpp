@@ -14,7 +14,7 @@ namespace mixscout::kernels::MIXSCOUT_ISA {
 template <class T>
 class MissingCells {
  public:
-  MissingCells(Arena& arena, const Plan<T>& plan)
+  MissingCells(Arena& arena, const BlockPlan<T>& plan)
       : tables_(plan.missing), k_(plan.k), d_(plan.d), stride_(round_up(plan.k, kLanes<T>)) {
     if (tables_.means == nullptr) return;
     const Size cells = Size{kTileRows<T>} * d_;
@@ -68,6 +68,12 @@ class MissingCells {
     for (int i = 0; i < n_rows_; ++i) {
       log_densities[rows_[i]] += corrections_[(rows_[i] * stride_) + component];
     }
+  }
+
+  /// Calls body(row, count) for each row that lacks `count` cells, one or more.
+  template <class Body>
+  void for_each_row(Body&& body) const {
+    for (int i = 0; i < n_rows_; ++i) body(int{rows_[i]}, int{counts_[rows_[i]]});
   }
 
   /// Calls body(row, column, fills) for each missing cell, with one fill per component.

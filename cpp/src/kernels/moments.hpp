@@ -7,10 +7,25 @@
 
 namespace mixscout::kernels::MIXSCOUT_ISA {
 
+/// Adds the shares to a record's masses, and returns their sum. `labels` may be null.
+template <class T>
+T add_mass(const Tile<T>& tile, const T* labels, const T* shares, double* record) {
+  Pack<T> mass = {};
+  Pack<T> labelled = {};
+  for (int row = 0; row < tile.padded_rows; row += kLanes<T>) {
+    mass += load(shares + row);
+    if (labels != nullptr) labelled += load(labels + row) >= T(0) ? load(shares + row) : Pack<T>{};
+  }
+  const T total = predux(mass);
+  record[kMass] += total;
+  if (labels != nullptr) record[kLabelledMass] += predux(labelled);
+  return total;
+}
+
 template <class T>
 class MomentSums {
  public:
-  MomentSums(Arena& arena, const Plan<T>& plan)
+  MomentSums(Arena& arena, const BlockPlan<T>& plan)
       : plan_(plan),
         dense_(arena, plan),
         sparse_(arena, plan),
@@ -31,8 +46,8 @@ class MomentSums {
   }
 
   /// `labels` is null for unlabelled data.
-  void add(const Rows& rows, const Tile<T>& tile, MissingCells<T>& missing, const T* labels,
-           const T* shares, double* sums) {
+  void add(const Rows& rows, const Tile<T>& tile, MissingCells<T>& missing, HeavyTails<T>& tails,
+           const T* labels, const T* shares, double* sums) {
     const T* by_row = nullptr;
     Size stride = 0;
     for (int j = 0; j < plan_.k; ++j) {
@@ -42,7 +57,9 @@ class MomentSums {
       });
       const int count = members.size();
       if (count == 0) continue;
-      add_mass(tile, labels, own, sums + kTotals + (j * record_));
+      double* record = record_of(j, sums);
+      const double mass = add_mass(tile, labels, own, record);
+      if (tails.any()) own = tails.weigh(tile, missing, j, own, mass, record + record_);
       if (dense_.is_available() && dense_.cost(tile.padded_rows) < sparse_.cost(count)) {
         if (first_use(j, kDense)) dense_.reset(j);
         missing.fill(j, tile.values, 1, kPitch<T>);
@@ -60,11 +77,10 @@ class MomentSums {
     }
   }
 
-  /// Whether add_to_winners() can do the work of add(), and is the quicker.
+  /// Whether add_to_winners() can do the work of add() for hard assignments, and is the quicker.
   [[nodiscard]] bool suits_winners() const {
-    return (plan_.assignment == Assignment::nearest || plan_.assignment == Assignment::hard) &&
-           (plan_.order == MomentOrder::means || plan_.order == MomentOrder::diagonal) &&
-           plan_.background != Background::noise && plan_.missing.means == nullptr &&
+    return (plan_.order == MomentOrder::means || plan_.order == MomentOrder::diagonal) &&
+           plan_.missing.means == nullptr && plan_.tails.degrees_of_freedom == nullptr &&
            (plan_.k >= 5 || plan_.d <= 4);
   }
 
@@ -77,7 +93,7 @@ class MomentSums {
     for (int j = 0; j < plan_.k; ++j) {
       if (by_column && first_use(j, kDense)) dense_.reset(j);
       if (!by_column && first_use(j, kSparse)) sparse_.reset(j);
-      sums[kTotals + (j * record_) + kMass] +=
+      record_of(j, sums)[kMass] +=
           dense_.add_winners(tile, j, by_column, state.winner, state.weights);
     }
     if (by_column) return;
@@ -88,7 +104,7 @@ class MomentSums {
 
   void flush(double* sums) const {
     for (int j = 0; j < plan_.k; ++j) {
-      double* moments = sums + kTotals + (j * record_) + kFirstMoments;
+      double* moments = record_of(j, sums) + kFirstMoments;
       if ((ways_used_[j] & kDense) != 0) dense_.flush(j, moments);
       if ((ways_used_[j] & kSparse) != 0) sparse_.flush(j, moments);
       for (Size term = 0; term < n_conditional_; ++term) {
@@ -97,20 +113,12 @@ class MomentSums {
     }
   }
 
-  static void add_mass(const Tile<T>& tile, const T* labels, const T* shares, double* record) {
-    Pack<T> mass = {};
-    Pack<T> labelled = {};
-    for (int row = 0; row < tile.padded_rows; row += kLanes<T>) {
-      mass += load(shares + row);
-      if (labels != nullptr)
-        labelled += load(labels + row) >= T(0) ? load(shares + row) : Pack<T>{};
-    }
-    record[kMass] += predux(mass);
-    if (labels != nullptr) record[kLabelledMass] += predux(labelled);
-  }
-
  private:
   static constexpr std::uint8_t kDense = 1, kSparse = 2;
+
+  [[nodiscard]] double* record_of(int component, double* sums) const {
+    return sums + plan_.first_record + (component * plan_.record_stride);
+  }
 
   bool first_use(int component, std::uint8_t way) {
     const bool first = (ways_used_[component] & way) == 0;
@@ -130,7 +138,7 @@ class MomentSums {
     return by_row_;
   }
 
-  const Plan<T>& plan_;
+  const BlockPlan<T>& plan_;
   DenseMoments<T> dense_;
   SparseMoments<T> sparse_;
   Size record_, width_, lanes_, n_conditional_;

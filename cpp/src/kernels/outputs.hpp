@@ -22,19 +22,29 @@ class OutputWriter {
       for (int row = 0; row < tile.padded_rows; ++row) {
         const T cost = at_least(T(0) - scores[(j * kPitch<T>)+row], T(0));
         grouped_[(j * kPitch<T>)+row] =
-            plan_.form == DensityForm::cityblock ? cost : T(__builtin_sqrt(2 * cost));
+            plan_.blocks[0].form == DensityForm::cityblock ? cost : T(__builtin_sqrt(2 * cost));
       }
     }
     write_table(tile, grouped_, plan_.k, out_.distances);
   }
 
-  /// Needs the values as they were loaded.
-  void write_observed(const Tile<T>& tile) const {
-    if (out_.imputed != nullptr) write_table(tile, tile.values, tile.d, out_.imputed);
+  /// Needs a block's values as they were loaded. For `places` see BlockPlan.
+  void write_observed(const Tile<T>& tile, const int* places) const {
+    if (out_.imputed == nullptr) return;
+    if (places == nullptr) write_table(tile, tile.values, tile.d, out_.imputed);
+    for (int column = 0; places != nullptr && column < tile.d; ++column) {
+      for (int row = 0; row < tile.rows; ++row) {
+        write_imputed(tile, row, places[column], tile.column(column)[row]);
+      }
+    }
   }
 
-  void write(const Tile<T>& tile, const RowState<T>& state, const MissingCells<T>& missing,
-             const T* shares, Size block_begin) const {
+  void write_imputed(const Tile<T>& tile, int row, int place, double value) const {
+    out_.imputed[((tile.begin + row) * plan_.d) + place] = value;
+  }
+
+  void write(const Tile<T>& tile, const RowState<T>& state, const T* shares,
+             Size block_begin) const {
     const bool noise = plan_.background == Background::noise;
     const int n_groups = out_.groups != nullptr ? out_.n_groups : plan_.k;
     const T* by_group = out_.groups != nullptr ? sum_groups(tile, shares, noise) : shares;
@@ -58,13 +68,6 @@ class OutputWriter {
       for (int row = 0; row < tile.rows; ++row) {
         typicality[row] = state.best[row] - state.background[row];
       }
-    }
-    if (out_.imputed != nullptr) {
-      missing.for_each_cell([&](int row, int column, const T* fills) {
-        double mean = 0;
-        for (int j = 0; j < plan_.k; ++j) mean += shares[(j * kPitch<T>)+row] * fills[j];
-        out_.imputed[((tile.begin + row) * plan_.d) + column] = mean;
-      });
     }
   }
 

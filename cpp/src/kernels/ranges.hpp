@@ -12,7 +12,7 @@ inline Size ranges_workspace_bytes(Size columns) {
   return arena.bytes();
 }
 
-inline bool widen_ranges(const Rows& rows, Size begin, Size end, const Domain& domain,
+inline bool widen_ranges(const Rows& rows, Size begin, Size end, const ValidValues& domain,
                          const Ranges& ranges, std::byte* workspace) {
   constexpr int kWidth = kLanes<double>;
   Arena arena(workspace);

@@ -159,6 +159,39 @@ MIXSCOUT_INLINE Pack<T> exp_of_negative(Pack<T> x) {
                                    (reinterpret_cast<Bits>(shifted) << (kDouble ? 52 : 23)));
 }
 
+/// log(x) for finite x >= 1. It handles no special values, which makes it about twice as quick as
+/// Eigen's. The relative error is about 1e-15 (1e-7 for float).
+template <class T>
+MIXSCOUT_INLINE Pack<T> log_from_one(Pack<T> x) {
+  constexpr bool kDouble = std::is_same_v<T, double>;
+  constexpr int kFractionBits = kDouble ? 52 : 23;
+  using Word = std::conditional_t<kDouble, std::uint64_t, std::uint32_t>;
+  using Bits = typename VectorOf<Word, kLanes<T>>::Type;
+  const auto bits_of = [](Pack<T> value) { return reinterpret_cast<Bits>(value); };
+
+  // x = 2^power m, with m from sqrt(1/2) to sqrt(2).
+  const Bits power = (bits_of(x) - bits_of(broadcast(T(0.7071067811865476)))) >> kFractionBits;
+  const Pack<T> m = reinterpret_cast<Pack<T>>(bits_of(x) - (power << kFractionBits));
+  // log m = 2 atanh s = s (2 + 2 s^2 / 3 + ...), by a Chebyshev fit in s^2.
+  constexpr double kFine[] = {2.0000000000000004, 0.6666666666655292,  0.40000000061741614,
+                              0.2857141602110767, 0.22223434547517906, 0.18121934431215214,
+                              0.16837659970680488};
+  constexpr double kCoarse[] = {1.9999999986313182, 0.6666681533815119, 0.3997485051751905,
+                                0.29924390479144986};
+  constexpr int kDegree = kDouble ? 6 : 3;
+  const Pack<T> s = (m - T(1)) / (m + T(1));
+  const Pack<T> square = s * s;
+  Pack<T> series = {};
+  MIXSCOUT_UNROLL
+  for (int term = kDegree; term >= 0; --term) {
+    const Pack<T> coefficient = broadcast(T(kDouble ? kFine[term] : kCoarse[term]));
+    series = term == kDegree ? coefficient : pmadd(series, square, coefficient);
+  }
+  const Pack<T> whole =
+      reinterpret_cast<Pack<T>>(power + bits_of(broadcast(kRounder<T>))) - kRounder<T>;
+  return pmadd(whole, broadcast(T(0.6931471805599453)), s * series);
+}
+
 /// These lanes of a followed by b.
 template <class T, int... Lane>
 MIXSCOUT_INLINE Pack<T> pick_lanes(Pack<T> a, Pack<T> b) {

@@ -10,7 +10,7 @@ namespace mixscout::kernels::MIXSCOUT_ISA {
 template <class T>
 class SparseMoments {
  public:
-  SparseMoments(Arena& arena, const Plan<T>& plan)
+  SparseMoments(Arena& arena, const BlockPlan<T>& plan)
       : plan_(plan), width_(round_up(plan.d, kLanes<T>)), packs_(int(width_ / kLanes<T>)) {
     const bool full = plan.order == MomentOrder::full;
     size_ = width_ * (1 + (full ? plan.d : 1));
@@ -194,7 +194,7 @@ class SparseMoments {
     }
   }
 
-  const Plan<T>& plan_;
+  const BlockPlan<T>& plan_;
   Size width_;
   int packs_;
   Size size_, pitch_, row_cost_;

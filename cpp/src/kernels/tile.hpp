@@ -163,7 +163,7 @@ class Prefetcher {
 
 /// Whether every value is in the domain. NaN is not.
 template <class T>
-bool is_within(const Domain& domain, const Tile<T>& tile) {
+bool is_within(const ValidValues& domain, const Tile<T>& tile) {
   // Magnitudes are summed because a maximum would lose NaN.
   Pack<T> total[kStripPacks] = {};
   Pack<T> largest[kStripPacks] = {};

@@ -1,19 +1,21 @@
 #include "model/components.hpp"
 
-#include <numbers>
-
+#include "base/covariance.hpp"
 #include "base/require.hpp"
-#include "base/spread.hpp"
 #include "model/family.hpp"
 
 namespace mixscout {
 
-void check_family_options(const MixtureOptions& options, Index /*n_columns*/) {
-  require(options.family <= Family::exponential, "the family is unknown");
-  if (options.family == Family::gaussian) return;
-  require((options.start.means.array() >= 0).all(), "means_init must not be negative");
-  require(options.start.precisions.empty(), "precisions_init is for the Gaussian family only");
-  require(!options.noise, "noise is for the Gaussian family only");
+void check_family_options(const MixtureOptions& options, Index n_columns) {
+  const FamilyRules& rules = rules_of(options.family);
+  require(options.columns.empty() || options.family == Family::categorical ||
+              options.family == Family::mixed,
+          "columns are for the categorical and mixed families only");
+  rules.check_options(options, n_columns);
+  require(rules.is_elliptical() || options.start.precisions.empty(),
+          "precisions_init is for the Gaussian and Student families only");
+  require(rules.is_elliptical() || !options.noise,
+          "noise is for the Gaussian and Student families only");
 }
 
 Mixture blank_mixture(const MixtureOptions& options, CovarianceModel model) {
@@ -21,6 +23,8 @@ Mixture blank_mixture(const MixtureOptions& options, CovarianceModel model) {
   blank.family = options.family;
   blank.model = model;
   blank.equal_weights = options.equal_weights;
+  blank.tails = options.tails;
+  blank.columns = options.columns;
   return blank;
 }
 
@@ -28,67 +32,57 @@ Mixture without_components(const Mixture& mixture) {
   Mixture blank;
   blank.family = mixture.family;
   blank.model = mixture.model;
+  blank.tails = mixture.tails;
+  blank.columns = mixture.columns;
   return blank;
 }
 
-bool has_covariances(const Mixture& blank) { return blank.family == Family::gaussian; }
+bool has_covariances(const Mixture& blank) { return rules_of(blank.family).has_covariances(blank); }
 
-bool is_elliptical(const Mixture& blank) { return blank.family == Family::gaussian; }
+bool is_elliptical(const Mixture& blank) { return rules_of(blank.family).is_elliptical(); }
 
-SurveyRequest survey_request(const Mixture& blank) { return {.family = blank.family}; }
+SurveyRequest survey_request(const Mixture& blank) {
+  return {.domains = rules_of(blank.family).domains(blank)};
+}
 
 Vector column_floors(const Mixture& blank, const Vector& variance_floors,
                      const Vector& least_positive) {
-  if (blank.family == Family::gaussian) return variance_floors;
-  if (blank.family == Family::poisson) return Vector::Constant(least_positive.size(), 1e-10);
-  // A mean below the least positive time can only come from times rounded to 0.
-  return (least_positive.array() > 0).select(0.25 * least_positive.cwiseMax(1e-120), 1e-12);
+  return rules_of(blank.family).floors(blank, variance_floors, least_positive);
 }
 
 Vector outlier_widths(const Mixture& blank, const ColumnScales& scales) {
-  Vector widths = std::sqrt(2 * std::numbers::pi) * scales.scale;
-  if (blank.family == Family::poisson) widths.array() += 1;
-  if (blank.family == Family::exponential) widths = widths.cwiseMax(scales.floor);
-  return widths;
+  return rules_of(blank.family).outlier_widths(blank, scales);
 }
 
 Matrix embedded(const Mixture& blank, const Matrix& rows, const ColumnScales& scales) {
-  if (is_elliptical(blank)) {
-    return (rows.rowwise() - scales.centre.transpose()) * scales.scale.cwiseInverse().asDiagonal();
-  }
-  const FamilyRules& rules = rules_of(blank.family);
-  Matrix points(rows.rows(), rows.cols());
-  for (Index a = 0; a < rows.cols(); ++a) {
-    const double floor = scales.floor[a];
-    const double centre = rules.stabilised(scales.centre[a] + floor);
-    points.col(a) =
-        rows.col(a).unaryExpr([&](double x) { return rules.stabilised(x + floor) - centre; });
-  }
-  return points;
+  return rules_of(blank.family).embedded(blank, rows, scales);
 }
 
 Matrix embedded_means(const Mixture& mixture, const ColumnScales& scales) {
-  return embedded(mixture, mixture.means, scales);
+  return rules_of(mixture.family).embedded_means(mixture, scales);
 }
 
 Density starting_density(const Mixture& blank, Matrix centres) {
-  Density density;
+  Density density = rules_of(blank.family).layout(blank);
   density.form = DensityForm::given;
-  density.family = blank.family;
+  for (BlockDensity& block : density.further_blocks) block.form = DensityForm::given;
   density.classes = blank.classes;
   density.offsets = Vector::Zero(centres.rows());
   density.centres = std::move(centres);
   return density;
 }
 
-MomentOrder moment_order(const Mixture& blank) { return rules_of(blank.family).order(blank.model); }
+MomentOrder moment_order(const Mixture& blank) {
+  if (!has_covariances(blank)) return MomentOrder::means;
+  return blank.model.is_diagonal() ? MomentOrder::diagonal : MomentOrder::full;
+}
 
 bool allows_float32(const Mixture& mixture, const Density& density) {
   return rules_of(mixture.family).allows_float32(mixture, density);
 }
 
 Vector log_peaks(const Mixture& mixture, const Density& density) {
-  return rules_of(mixture.family).log_peaks(density);
+  return rules_of(mixture.family).log_peaks(mixture, density);
 }
 
 void estimate_components(std::span<const Moments> moments, const Prior& prior, Mixture& mixture) {
@@ -99,33 +93,33 @@ void estimate_components(std::span<const Moments> moments, const Prior& prior, M
 
 void place_component(Mixture& mixture, Index component, const Moments& moments,
                      const Vector& floors) {
-  mixture.means.row(component) =
-      has_covariances(mixture) ? moments.mean : moments.mean.cwiseMax(floors);
+  rules_of(mixture.family).place(mixture, component, moments, floors);
 }
 
 Moments implied_moments(const Mixture& mixture, Index component, double mass, MomentOrder order) {
   Moments moments{mass, 0, mixture.means.row(component), {}};
+  moments.averages = rules_of(mixture.family).implied_averages(mixture, component);
   if (order > MomentOrder::means) {
-    moments.scatter = mass * in_form(rules_of(mixture.family).covariance(mixture, component),
-                                     order == MomentOrder::diagonal);
+    moments.scatter =
+        mass *
+        Covariance(rules_of(mixture.family).covariance(mixture, component)).in_form(form_of(order));
   }
   return moments;
 }
 
 Vector component_variances(const Mixture& mixture, Index component) {
-  return diagonal_of(rules_of(mixture.family).covariance(mixture, component));
+  return Covariance(rules_of(mixture.family).covariance(mixture, component)).variances();
 }
 
 double own_log_density(const Mixture& mixture, const Moments& moments) {
-  return rules_of(mixture.family).fitness(moments.mean, moments.scatter);
+  return rules_of(mixture.family).own_log_density(mixture, moments);
 }
 
 Index parameters_per_component(const Mixture& mixture) {
   const Index d = mixture.n_columns();
-  return d + (mixture.equal_weights ? 0 : 1) +
-         (has_covariances(mixture)
-              ? mixture.model.n_parameters(2, d) - mixture.model.n_parameters(1, d)
-              : 0);
+  const FamilyRules& rules = rules_of(mixture.family);
+  return rules.n_parameters(mixture, 2, d) - rules.n_parameters(mixture, 1, d) +
+         (mixture.equal_weights ? 0 : 1);
 }
 
 Moments extrapolated(const Moments& a, const Moments& b, const Moments& c, double u, double v,

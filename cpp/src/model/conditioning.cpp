@@ -1,9 +1,9 @@
 #include <algorithm>
 
+#include "base/covariance.hpp"
 #include "base/require.hpp"
-#include "base/spread.hpp"
 #include "mixscout/predictor.hpp"
-#include "model/mixture_density.hpp"
+#include "model/family.hpp"
 
 namespace mixscout {
 namespace {
@@ -54,14 +54,18 @@ Mixture condition(const Mixture& mixture, const std::vector<Index>& columns, con
   rest.equal_weights = false;
   rest.weights = posterior.row(0).head(k).cwiseMax(1e-300);
   if (rest.noise) rest.noise->weight = posterior(0, k);
-  if (mixture.family != Family::gaussian || mixture.model.is_diagonal()) return rest;
+  if (given.covariances.empty() || rest.covariances.empty()) return rest;
+  Vector distances(k);
   for (Index j = 0; j < k; ++j) {
-    const Matrix whitener = inverse_factor(cholesky(given.covariances[j]));
+    const Matrix whitener = Covariance(given.covariances[j]).whitener();
+    const Matrix whitened = Factor(whitener).apply(row - given.means.row(j));
+    distances[j] = whitened.squaredNorm();
+    if (mixture.model.is_diagonal()) continue;
     const Matrix loadings = whitener * cross_covariance(mixture.covariances[j], columns, others);
-    const Matrix whitened = (row - given.means.row(j)) * whitener.transpose();
     rest.means.row(j) += whitened * loadings;
     rest.covariances[j] -= loadings.transpose() * loadings;
   }
+  rules_of(mixture.family).finish_conditioning(rest, distances, std::ssize(columns));
   return rest;
 }
 

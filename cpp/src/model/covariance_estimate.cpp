@@ -3,8 +3,8 @@
 #include <cmath>
 #include <utility>
 
+#include "base/covariance.hpp"
 #include "base/eigensystem.hpp"
-#include "base/spread.hpp"
 
 namespace mixscout {
 namespace {
@@ -47,13 +47,13 @@ void borrow_from_pool(CovarianceModel model, const std::optional<Pooling>& pooli
   const double freedom = std::max(scatters.masses.sum() - static_cast<double>(k), 1.0);
   const double lent = borrowed_rows(freedom, dimensions);
   for (Matrix& scatter : scatters.matrices) {
-    const Vector variances = diagonal_of(scatter);
+    const Vector variances = Covariance(scatter).variances();
     scatter *= freedom / (freedom + lent);
     add_to_diagonal(scatter, lent / (freedom + lent) * variances);
   }
   if (model.is_shared()) return;
   const Matrix pool = pooled(scatters);
-  const Vector pool_variances = diagonal_of(pool);
+  const Vector pool_variances = Covariance(pool).variances();
   for (Index j = 0; j < k; ++j) {
     Matrix& scatter = scatters.matrices[j];
     double& mass = scatters.masses[j];
@@ -62,7 +62,7 @@ void borrow_from_pool(CovarianceModel model, const std::optional<Pooling>& pooli
     mass += rows;
     if (!pooling) continue;
     const double log_volume =
-        sum_of_logs(diagonal_of(scatter).cwiseQuotient(pool_variances) / mass);
+        sum_of_logs(Covariance(scatter).variances().cwiseQuotient(pool_variances) / mass);
     const double own = pooling->own_share(model, mass, d);
     scatter = (own * scatter) +
               ((1 - own) * mass *
@@ -76,7 +76,7 @@ Scatters regularised(CovarianceModel model, std::span<const Moments> moments, co
   for (Index j = 0; j < std::ssize(moments); ++j) {
     scatters.masses[j] = moments[j].mass;
     add_to_diagonal(
-        scatters.matrices.emplace_back(in_form(moments[j].scatter, model.is_diagonal())),
+        scatters.matrices.emplace_back(Covariance(moments[j].scatter).in_form(form_of(model))),
         moments[j].mass * prior.floor);
   }
   if (prior.automatic) borrow_from_pool(model, prior.pooling, scatters);
@@ -84,7 +84,7 @@ Scatters regularised(CovarianceModel model, std::span<const Moments> moments, co
 }
 
 double volume_of(const Matrix& spread) {
-  return std::exp(log_determinant(spread) / static_cast<double>(spread.rows()));
+  return std::exp(Covariance(spread).log_determinant() / static_cast<double>(spread.rows()));
 }
 
 /// The best volumes, given each scatter's mean variance in the metric of its shape.
@@ -101,7 +101,7 @@ Spreads with_equal_shape(Constraint volume, const Scatters& scatters, Vector vol
   Matrix shape;
   for (int step = 0; step < kMostInnerSteps; ++step) {
     shape = weighted_sum(scatters.matrices, volumes.cwiseInverse() / scatters.masses.sum());
-    const Matrix metric = inverse_of(shape) / static_cast<double>(shape.rows());
+    const Matrix metric = Covariance(shape).inverse() / static_cast<double>(shape.rows());
     Vector sizes(k);
     for (Index j = 0; j < k; ++j) sizes[j] = metric.cwiseProduct(scatters.matrices[j]).sum();
     const Vector last = std::exchange(volumes, volumes_from(volume, sizes, scatters.masses));
@@ -209,7 +209,8 @@ std::vector<Matrix> estimate_covariances(CovarianceModel model, std::span<const 
   const bool is_warm = std::ssize(previous) == k;
   Vector volumes = Vector::Ones(k);
   for (Index j = 0; is_warm && j < k; ++j) {
-    volumes[j] = diagonal_of(previous[j]).sum() / diagonal_of(previous[0]).sum();
+    volumes[j] =
+        Covariance(previous[j]).variances().sum() / Covariance(previous[0]).variances().sum();
   }
   // Where shape and orientation have the same constraint, they are one matrix of determinant 1.
   if (model.is_diagonal() || model.shape == model.orientation || scatters.matrices[0].rows() == 1) {

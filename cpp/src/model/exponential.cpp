@@ -1,4 +1,4 @@
-#include "base/spread.hpp"
+#include "base/covariance.hpp"
 #include "model/family.hpp"
 
 namespace mixscout {
@@ -6,11 +6,27 @@ namespace {
 
 class Exponential final : public FamilyRules {
  public:
+  [[nodiscard]] std::vector<Domain> domains(const Mixture& /*blank*/) const override {
+    return {{Values::times}};
+  }
+
+  // A mean below the least positive time can only come from times rounded to 0.
+  [[nodiscard]] Vector floors(const Mixture& /*blank*/, const Vector& /*variance_floors*/,
+                              const Vector& least_positive) const override {
+    return (least_positive.array() > 0).select(0.25 * least_positive.cwiseMax(1e-120), 1e-12);
+  }
+
+  [[nodiscard]] Vector outlier_widths(const Mixture& blank,
+                                      const ColumnScales& scales) const override {
+    return FamilyRules::outlier_widths(blank, scales).cwiseMax(scales.floor);
+  }
+
   [[nodiscard]] Density density(const Mixture& mixture, const Vector& /*rounding*/) const override {
-    Density density;
+    Density density = layout(mixture);
     density.form = DensityForm::linear;
     density.factors = -mixture.means.cwiseInverse();
-    density.offsets = -mixture.means.array().log().rowwise().sum();
+    density.cell_offsets = -mixture.means.array().log();
+    density.offsets = density.cell_offsets.rowwise().sum();
     return density;
   }
 
@@ -19,23 +35,30 @@ class Exponential final : public FamilyRules {
     return mixture.means.minCoeff() > 1e-9 && mixture.means.maxCoeff() < 1e7;
   }
 
-  [[nodiscard]] Vector log_peaks(const Density& density) const override {
+  [[nodiscard]] Vector log_peaks(const Mixture& mixture, const Density& density) const override {
     // Twice the mean's exponent, since the tail is long beside a Gaussian's.
-    return density.offsets.array() - (2 * static_cast<double>(density.centres.cols()));
+    return density.offsets.array() - (2 * static_cast<double>(mixture.n_columns()));
   }
 
   [[nodiscard]] Matrix covariance(const Mixture& mixture, Index component) const override {
     return mixture.means.row(component).cwiseAbs2().transpose();
   }
 
-  [[nodiscard]] double fitness(const Vector& mean, const Matrix& /*covariance*/) const override {
-    return -sum_of_logs(mean);
+  [[nodiscard]] double own_log_density(const Mixture& /*mixture*/,
+                                       const Moments& moments) const override {
+    return -sum_of_logs(moments.mean);
   }
 
-  [[nodiscard]] double stabilised(double value) const override { return std::log(value); }
+  [[nodiscard]] Matrix embedded(const Mixture& /*blank*/, const Matrix& rows,
+                                const ColumnScales& scales) const override {
+    return stabilised(rows, scales, [](double x) { return std::log(x); });
+  }
 
-  void draw(const double* mean, const Matrix& factor, Random& random, double* row) const override {
-    for (Index a = 0; a < factor.rows(); ++a) row[a] = mean[a] * random.exponential();
+  [[nodiscard]] Sampler sampler(const Mixture& mixture) const override {
+    return [&](Index j, Random& random, double* row) {
+      for (Index a = 0; a < mixture.n_columns(); ++a)
+        row[a] = mixture.means(j, a) * random.exponential();
+    };
   }
 };
 

@@ -1,13 +1,26 @@
 #include "model/mixture_density.hpp"
 
-#include "base/spread.hpp"
+#include "base/covariance.hpp"
 #include "model/family.hpp"
 
 namespace mixscout {
+namespace {
+
+/// The places among Mixture::probabilities of the levels of these columns.
+std::vector<Index> levels_of(const Mixture& mixture, const std::vector<Index>& columns) {
+  std::vector<Index> first{0};
+  for (const Column& column : mixture.columns) first.push_back(first.back() + column.n_levels);
+  std::vector<Index> levels;
+  for (const Index a : columns) {
+    for (Index level = first[a]; level < first[a + 1]; ++level) levels.push_back(level);
+  }
+  return levels;
+}
+
+}  // namespace
 
 Density density_of(const Mixture& mixture, const Vector& rounding) {
   Density density = rules_of(mixture.family).density(mixture, rounding);
-  density.family = mixture.family;
   density.centres = mixture.means;
   density.offsets.array() += mixture.weights.array().max(1e-300).log();
   density.classes = mixture.classes;
@@ -27,7 +40,16 @@ Density density_of(const Mixture& mixture, const Vector& rounding) {
 Mixture restricted(const Mixture& mixture, const std::vector<Index>& columns) {
   Mixture part = mixture;
   if (mixture.n_components() > 0) part.means = take_columns(mixture.means, columns);
-  for (Matrix& covariance : part.covariances) covariance = restricted(covariance, columns);
+  if (!mixture.columns.empty()) {
+    part.columns.clear();
+    for (const Index a : columns) part.columns.push_back(mixture.columns[a]);
+    if (mixture.probabilities.size() > 0) {
+      part.probabilities = take_columns(mixture.probabilities, levels_of(mixture, columns));
+    }
+    if (!has_covariances(part)) part.covariances.clear();
+  }
+  for (Matrix& covariance : part.covariances)
+    covariance = Covariance(covariance).restricted(columns);
   if (part.noise) {
     part.noise->lower = take(mixture.noise->lower, columns);
     part.noise->upper = take(mixture.noise->upper, columns);
@@ -53,6 +75,12 @@ Mixture with_components(const Mixture& mixture, const std::vector<Index>& compon
   if (!mixture.covariances.empty()) {
     chosen.covariances.clear();
     for (const Index j : components) chosen.covariances.push_back(mixture.covariances[j]);
+  }
+  if (mixture.degrees_of_freedom.size() > 0) {
+    chosen.degrees_of_freedom = take(mixture.degrees_of_freedom, components);
+  }
+  if (mixture.probabilities.size() > 0) {
+    chosen.probabilities = take_rows(mixture.probabilities, components);
   }
   if (mixture.classes.size() > 0) chosen.classes = mixture.classes(components);
   return chosen;

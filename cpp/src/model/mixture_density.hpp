@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/indexing.hpp"
-#include "mixscout/pass.hpp"
+#include "engine/pass_spec.hpp"
+#include "mixscout/mixture.hpp"
 
 namespace mixscout {
 
@@ -13,7 +14,7 @@ Density density_of(const Mixture& mixture, const Vector& rounding = {});
 /// The mixture's parameters for these columns alone, with no outlier rule.
 Mixture restricted(const Mixture& mixture, const std::vector<Index>& columns);
 
-/// The weighted mean of the components' covariances, as a spread.
+/// The weighted mean of the components' covariances, as Covariance reads it.
 Matrix pooled_covariance(const Mixture& mixture);
 
 /// These components, in this order. The weights are not normalised.

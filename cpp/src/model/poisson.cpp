@@ -1,6 +1,8 @@
 #include <numbers>
 
+#include "base/require.hpp"
 #include "engine/packed_density.hpp"
+#include "mixscout/limits.hpp"
 #include "model/family.hpp"
 
 namespace mixscout {
@@ -34,11 +36,31 @@ double draw_count(double rate, Random& random) {
 
 class Poisson final : public FamilyRules {
  public:
+  [[nodiscard]] std::vector<Domain> domains(const Mixture& /*blank*/) const override {
+    return {{Values::counts}};
+  }
+
+  void validate(const Mixture& mixture) const override {
+    FamilyRules::validate(mixture);
+    require(is_moderate(mixture.means, 2 * kMaxCount), "the mixture's rates are too large");
+  }
+
+  [[nodiscard]] Vector floors(const Mixture& /*blank*/, const Vector& /*variance_floors*/,
+                              const Vector& least_positive) const override {
+    return Vector::Constant(least_positive.size(), 1e-10);
+  }
+
+  [[nodiscard]] Vector outlier_widths(const Mixture& blank,
+                                      const ColumnScales& scales) const override {
+    return FamilyRules::outlier_widths(blank, scales).array() + 1;
+  }
+
   [[nodiscard]] Density density(const Mixture& mixture, const Vector& /*rounding*/) const override {
-    Density density;
+    Density density = layout(mixture);
     density.form = DensityForm::linear;
     density.factors = mixture.means.array().log();
-    density.offsets = -mixture.means.rowwise().sum();
+    density.cell_offsets = -mixture.means;
+    density.offsets = density.cell_offsets.rowwise().sum();
     return density;
   }
 
@@ -47,22 +69,30 @@ class Poisson final : public FamilyRules {
     return density.offsets.minCoeff() > -200;
   }
 
-  [[nodiscard]] Vector log_peaks(const Density& density) const override {
-    return -0.5 * (1 + (2 * std::numbers::pi * density.centres.array())).log().rowwise().sum();
+  [[nodiscard]] Vector log_peaks(const Mixture& mixture,
+                                 const Density& /*density*/) const override {
+    return -0.5 * (1 + (2 * std::numbers::pi * mixture.means.array())).log().rowwise().sum();
   }
 
   [[nodiscard]] Matrix covariance(const Mixture& mixture, Index component) const override {
     return mixture.means.row(component).transpose();
   }
 
-  [[nodiscard]] double fitness(const Vector& mean, const Matrix& /*covariance*/) const override {
-    return (mean.array() * mean.array().log()).sum();
+  [[nodiscard]] double own_log_density(const Mixture& /*mixture*/,
+                                       const Moments& moments) const override {
+    return (moments.mean.array() * moments.mean.array().log()).sum();
   }
 
-  [[nodiscard]] double stabilised(double value) const override { return std::sqrt(value); }
+  [[nodiscard]] Matrix embedded(const Mixture& /*blank*/, const Matrix& rows,
+                                const ColumnScales& scales) const override {
+    return stabilised(rows, scales, [](double x) { return std::sqrt(x); });
+  }
 
-  void draw(const double* mean, const Matrix& factor, Random& random, double* row) const override {
-    for (Index a = 0; a < factor.rows(); ++a) row[a] = draw_count(mean[a], random);
+  [[nodiscard]] Sampler sampler(const Mixture& mixture) const override {
+    return [&](Index j, Random& random, double* row) {
+      for (Index a = 0; a < mixture.n_columns(); ++a)
+        row[a] = draw_count(mixture.means(j, a), random);
+    };
   }
 };
 

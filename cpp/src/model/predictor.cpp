@@ -12,8 +12,8 @@
 namespace mixscout {
 namespace {
 
-PassRequest request_for(const Mixture& mixture, std::vector<Index> columns = {}) {
-  PassRequest request;
+PassSpec request_for(const Mixture& mixture, std::vector<Index> columns = {}) {
+  PassSpec request;
   request.density = density_of(mixture);
   request.density.columns = std::move(columns);
   request.density.allows_float32 =
@@ -24,7 +24,7 @@ PassRequest request_for(const Mixture& mixture, std::vector<Index> columns = {})
 }
 
 /// Classes are decided on the informative columns alone.
-PassRequest deciding_request(const Mixture& mixture) {
+PassSpec deciding_request(const Mixture& mixture) {
   const std::vector<Index>& columns = mixture.informative_columns;
   if (columns.empty()) return request_for(mixture);
   Mixture part = restricted(mixture, columns);
@@ -45,7 +45,9 @@ struct Predictor::Compiled {
     Samples rows = samples;
     rows.weights = {};
     check_weights_and_labels(rows);
-    if (!mixture.informative_columns.empty()) check_all_values(rows, mixture.family, true, runtime);
+    if (!mixture.informative_columns.empty()) {
+      check_all_values(rows, rules_of(mixture.family).domains(mixture), true, runtime);
+    }
     if (grouping.groups.size() > 0) {
       outputs.groups = grouping.groups.data();
       outputs.n_groups = static_cast<int>(n_groups);
@@ -64,7 +66,7 @@ struct Predictor::Compiled {
     return (imputes ? imputing : scoring)
         .get(mixture.n_columns(),
              [&] {
-               PassRequest request = request_for(mixture);
+               PassSpec request = request_for(mixture);
                Density& density = request.density;
                density.classes = {};
                // Sums have no use for the smallest probabilities.

@@ -4,7 +4,6 @@
 #include "base/large_array.hpp"
 #include "base/require.hpp"
 #include "base/runtime.hpp"
-#include "base/spread.hpp"
 #include "model/family.hpp"
 
 namespace mixscout {
@@ -17,10 +16,7 @@ Draws sample(const Mixture& mixture, Index n_rows, std::uint64_t seed, const Con
   const Index d = mixture.n_columns();
   require(n_rows >= 1 && n_rows <= kMostCells / d, "n_samples must be from 1 to ", kMostCells / d,
           ", not ", n_rows);
-  const FamilyRules& rules = rules_of(mixture.family);
-  std::vector<Matrix> factors;
-  factors.reserve(k);
-  for (Index j = 0; j < k; ++j) factors.push_back(cholesky(rules.covariance(mixture, j)));
+  const Sampler draw = rules_of(mixture.family).sampler(mixture);
   std::vector<double> cumulative(k);
   std::partial_sum(mixture.weights.begin(), mixture.weights.end(), cumulative.begin());
   const double total = cumulative.back() + (mixture.noise ? mixture.noise->weight : 0);
@@ -40,7 +36,7 @@ Draws sample(const Mixture& mixture, Index n_rows, std::uint64_t seed, const Con
         }
       } else {
         const Index component = draws.labels[row] = std::min(j, k - 1);
-        rules.draw(&mixture.means(component, 0), factors[component], random, &draws.values(row, 0));
+        draw(component, random, &draws.values(row, 0));
       }
     }
   });

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/spread.hpp"
+#include "base/covariance.hpp"
 #include "em/m_step.hpp"
 #include "search/seeding.hpp"
 
@@ -80,7 +80,8 @@ Mixture starting_mixture(const Plan& plan, const RowSet& rows, CovarianceModel m
   std::vector<Moments> given;
   given.reserve(k);
   for (Index j = 0; j < k; ++j)
-    given.push_back({1, 0, {}, restricted(inverse_of(start.precisions[j]), map.kept)});
+    given.push_back(
+        {1, 0, {}, Covariance(Covariance(start.precisions[j]).inverse()).restricted(map.kept)});
   mixture.covariances =
       estimate_covariances(model, given, {.floor = Vector::Zero(plan.profile().d())}, {});
   return mixture;

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <set>
 
-#include "base/spread.hpp"
+#include "base/covariance.hpp"
 #include "search/moves.hpp"
 
 namespace mixscout {
@@ -11,10 +11,9 @@ namespace {
 /// The means, in a space where Euclidean distance measures overlap.
 Matrix whitened_means(const Plan& plan, const Mixture& mixture) {
   if (!is_elliptical(mixture)) return embedded_means(mixture, plan.scales());
-  const Matrix whitener = inverse_factor(cholesky(pooled_covariance(mixture)));
+  const Matrix whitener = Covariance(pooled_covariance(mixture)).whitener();
   const Matrix centred = mixture.means.rowwise() - mixture.means.row(0);
-  return is_diagonal(whitener) ? Matrix(centred * whitener.col(0).asDiagonal())
-                               : Matrix(centred * whitener.transpose());
+  return Factor(whitener).apply(centred);
 }
 
 std::set<std::pair<Index, Index>> neighbouring_pairs(const Matrix& means, const Labels& classes,

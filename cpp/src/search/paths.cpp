@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/spread.hpp"
+#include "base/covariance.hpp"
 
 namespace mixscout {
 namespace {
@@ -33,7 +33,7 @@ Fit undivided(const Plan& plan, const RowSet& rows, CovarianceModel model) {
     const double n = rows.weight();
     const Matrix scatter = n * plan.profile().scale.cwiseAbs2();
     fit.statistics.components = {
-        {n, 0, plan.profile().centre, in_form(scatter, model.is_diagonal())}};
+        {n, 0, plan.profile().centre, Covariance(scatter).in_form(form_of(model))}};
     fit.statistics.background_mass = kStartingNoiseWeight * n;
   }
   iterate(rows, plan.objective, fit, {.max_steps = 1});

@@ -8,7 +8,7 @@ namespace {
 
 void run_lloyd(const Matrix& points, const Vector& weights, int most_steps, Seeds& seeds,
                Runtime& runtime) {
-  PassRequest request;
+  PassSpec request;
   request.assignment = Assignment::nearest;
   request.order = MomentOrder::means;
   Density& density = request.density;

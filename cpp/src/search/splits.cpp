@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "base/spread.hpp"
+#include "base/covariance.hpp"
 #include "data/cuts.hpp"
 #include "em/iterate.hpp"
 #include "search/moves.hpp"
@@ -40,11 +40,11 @@ std::vector<Labels> cuts_of(const Plan& plan, const Mixture& mixture, Index pare
                           {.whitened = false});
   }
   const Vector& units = plan.profile().scale;
-  return candidate_cuts(points,
-                        diagonal_of(pooled_covariance(mixture)).cwiseSqrt().cwiseQuotient(units),
-                        plan.profile().rounding.cwiseQuotient(units.cwiseAbs2()),
-                        {.whitened = !mixture.model.is_diagonal(),
-                         .radial = mixture.model.volume == Constraint::variable});
+  return candidate_cuts(
+      points, Covariance(pooled_covariance(mixture)).variances().cwiseSqrt().cwiseQuotient(units),
+      plan.profile().rounding.cwiseQuotient(units.cwiseAbs2()),
+      {.whitened = !mixture.model.is_diagonal(),
+       .radial = mixture.model.volume == Constraint::variable});
 }
 
 /// Fits of one or two components to rows of one parent.

@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "base/covariance.hpp"
 #include "base/indexing.hpp"
 #include "data/cuts.hpp"
 #include "estimators/kmeans/requests.hpp"
@@ -21,7 +22,7 @@ double ward_weight(double mass, double other_mass) {
 
 /// The two ends of the rows under this metric: the farthest from the mean, and from that one.
 Matrix far_ends(const Table& members, const Vector& mean, const Matrix& factor) {
-  const Matrix z = whitened(members.values.rowwise() - mean.transpose(), factor);
+  const Matrix z = Factor(factor).apply(members.values.rowwise() - mean.transpose());
   Index first = 0;
   Index second = 0;
   z.rowwise().squaredNorm().maxCoeff(&first);
@@ -131,7 +132,7 @@ bool Divider::split(Index rank) {
     if (halves.empty()) continue;
     const Moments& a = halves[0].moments;
     const Moments& b = halves[1].moments;
-    const double apart = whitened((a.mean - b.mean).transpose(), factor).squaredNorm();
+    const double apart = Factor(factor).apply((a.mean - b.mean).transpose()).squaredNorm();
     losses.emplace_back(-ward_weight(a.mass, b.mass) * apart, j);
   }
   if (rank >= std::ssize(losses)) return false;
@@ -145,7 +146,7 @@ bool Divider::split(Index rank) {
 
 void Divider::merge() {
   const Clusters now = clusters();
-  const Matrix z = whitened(now.centres.rowwise() - now.centres.row(0), now.factors[0]);
+  const Matrix z = Factor(now.factors[0]).apply(now.centres.rowwise() - now.centres.row(0));
   double least = std::numeric_limits<double>::infinity();
   std::pair<Index, Index> pair{0, 1};
   for (Index a = 0; a < size() - 2; ++a) {

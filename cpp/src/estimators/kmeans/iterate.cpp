@@ -11,7 +11,7 @@ constexpr Index kMostInnerSteps = 1000;
 /// The squared distance that each centre has moved.
 Vector squared_shifts(const Clusters& clusters, const Matrix& centres) {
   const Matrix& factor = clusters.factors[0];
-  return whitened(centres - clusters.centres, factor).rowwise().squaredNorm();
+  return Factor(factor).apply(centres - clusters.centres).rowwise().squaredNorm();
 }
 
 /// Whether the groups are those that the clusters came from. No labels are kept to compare, but a

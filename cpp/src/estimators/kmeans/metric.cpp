@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "base/spread.hpp"
+#include "base/covariance.hpp"
 
 namespace mixscout::kmeans {
 namespace {
@@ -10,9 +10,9 @@ namespace {
 /// Adds the metric that is best for this spread, and its part of J.
 void add_metric(const Objective& objective, const Matrix& spread, Clusters& clusters) {
   const auto d = static_cast<double>(spread.rows());
-  const Matrix root = objective.uses_medians() ? spread : cholesky(spread);
-  const double size = std::exp(sum_of_logs(diagonal_of(root)) / d);
-  clusters.factors.emplace_back(size * inverse_factor(root));
+  const Matrix root = objective.uses_medians() ? spread : Covariance(spread).cholesky();
+  const double size = std::exp(sum_of_logs(Factor(root).diagonal()) / d);
+  clusters.factors.emplace_back(size * Factor(root).inverse());
   clusters.inertia += d * (objective.uses_medians() ? size : size * size);
 }
 
@@ -51,18 +51,14 @@ Clusters best_clusters(const Objective& objective, const Groups& groups) {
     add_to_diagonal(spread, groups.masses[j] * objective.rounding);
     // A cluster of one tied value would otherwise take a sliver of any other at almost no cost.
     // Its width is at least the pooled width over the root of its size.
-    const Vector least =
-        (objective.uses_medians() ? std::sqrt(groups.masses[j]) : 1) * diagonal_of(one_row);
-    add_to_diagonal(spread,
-                    (least - diagonal_of(spread)).cwiseMax(0).cwiseProduct(objective.has_ties));
+    const Vector least = (objective.uses_medians() ? std::sqrt(groups.masses[j]) : 1) *
+                         Covariance(one_row).variances();
+    add_to_diagonal(
+        spread,
+        (least - Covariance(spread).variances()).cwiseMax(0).cwiseProduct(objective.has_ties));
     add_metric(objective, spread, clusters);
   }
   return clusters;
-}
-
-Matrix whitened(const Matrix& rows, const Matrix& factor) {
-  if (is_diagonal(factor)) return rows * factor.col(0).asDiagonal();
-  return rows * factor.transpose();
 }
 
 }  // namespace mixscout::kmeans

@@ -43,7 +43,4 @@ struct Clusters {
 /// The groups' centres, with the metrics of determinant 1 that minimise J.
 Clusters best_clusters(const Objective& objective, const Groups& groups);
 
-/// The rows in coordinates where the factor's metric is the plain one.
-Matrix whitened(const Matrix& rows, const Matrix& factor);
-
 }  // namespace mixscout::kmeans

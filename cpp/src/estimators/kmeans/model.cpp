@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/covariance.hpp"
 #include "base/require.hpp"
-#include "base/spread.hpp"
 #include "mixscout/kmeans.hpp"
 #include "mixscout/limits.hpp"
 
@@ -70,8 +70,8 @@ void KMeansModel::validate() const {
           "the model needs one metric, or one for each cluster");
   for (const Matrix& factor : factors) {
     require(factor.rows() == d && factor.cols() == (metric == Metric::mahalanobis ? d : 1) &&
-                factor.allFinite() && diagonal_of(factor).minCoeff() > 0 &&
-                (is_diagonal(factor) || factor.isLowerTriangular(0)),
+                factor.allFinite() && Factor(factor).diagonal().minCoeff() > 0 &&
+                (Factor(factor).is_diagonal() || factor.isLowerTriangular(0)),
             "a metric's factor must fit the columns, and be finite, lower triangular and positive "
             "on its diagonal");
   }

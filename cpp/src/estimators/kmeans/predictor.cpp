@@ -22,11 +22,11 @@ struct KMeansPredictor::Compiled {
                  const kernels::Outputs& outputs, const Control& control) const {
     Runtime runtime(control);
     const bool skips_columns = std::ssize(columns) < n_columns;
-    if (skips_columns) check_all_values(samples, Family::gaussian, false, runtime);
+    if (skips_columns) check_all_values(samples, {Domain()}, false, runtime);
     return pass
         .get(n_columns,
              [&] {
-               PassRequest request = make_request();
+               PassSpec request = make_request();
                request.density.allows_float32 = suits_float32(objective, clusters);
                if (skips_columns) request.density.columns = columns;
                return request;

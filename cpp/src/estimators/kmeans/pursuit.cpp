@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/covariance.hpp"
 #include "base/eigensystem.hpp"
 #include "base/indexing.hpp"
-#include "base/spread.hpp"
 
 namespace mixscout::kmeans {
 namespace {
@@ -21,7 +21,8 @@ constexpr Index kShortestAxes = 2;
 Pursuit::Pursuit(const Table& table, const Clusters& whole)
     : whole_(whole),
       unit_(std::sqrt(whole.mean_cost() / static_cast<double>(table.values.cols()))),
-      points_(whitened(table.values.rowwise() - whole.centres.row(0), whole.factors[0] / unit_)),
+      points_(
+          Factor(whole.factors[0] / unit_).apply(table.values.rowwise() - whole.centres.row(0))),
       shares_(table.weights / table.weights.sum()) {}
 
 Matrix Pursuit::random_directions(Index count, Random& random) const {
@@ -31,7 +32,7 @@ Matrix Pursuit::random_directions(Index count, Random& random) const {
 }
 
 Matrix Pursuit::principal_directions() const {
-  const Matrix root = inverse_factor(whole_.factors[0]).rowwise().normalized();
+  const Matrix root = Factor(whole_.factors[0]).inverse().rowwise().normalized();
   const Matrix axes = eigensystem(root.transpose() * root).vectors.transpose();
   std::vector<Index> ends = first_indices(axes.rows());
   std::erase_if(ends,
@@ -61,7 +62,7 @@ std::vector<Clusters> Pursuit::starts(Matrix directions, Index k, Index count) c
   const auto n_groups = static_cast<double>(k);
   const double end = std::sqrt(3 * (n_groups - 1) / (n_groups + 1));
   const Vector levels = Vector::LinSpaced(k, -end, end);
-  const Matrix root = unit_ * inverse_factor(whole_.factors[0]);
+  const Matrix root = unit_ * Factor(whole_.factors[0]).inverse();
   std::vector<Index> chosen;
   std::vector<Clusters> result;
   for (const Index i : order) {
@@ -70,7 +71,7 @@ std::vector<Clusters> Pursuit::starts(Matrix directions, Index k, Index count) c
     };
     if (std::ssize(chosen) == count || std::ranges::any_of(chosen, is_same)) continue;
     chosen.push_back(i);
-    const Matrix offsets = levels * whitened(directions.row(i), root);
+    const Matrix offsets = levels * Factor(root).apply(directions.row(i));
     result.push_back({offsets.rowwise() + whole_.centres.row(0), whole_.factors});
   }
   return result;

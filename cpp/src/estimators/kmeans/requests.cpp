@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "base/spread.hpp"
+#include "base/covariance.hpp"
 
 namespace mixscout::kmeans {
 namespace {
@@ -15,9 +15,7 @@ double unit_of(const Objective& objective, const Clusters& clusters) {
 
 /// By how much, in units of the deviation, a factor magnifies relative errors in values this large.
 double magnification(const Matrix& factor, const Vector& sizes, double unit) {
-  return (is_diagonal(factor) ? factor.col(0).cwiseProduct(sizes).maxCoeff()
-                              : factor.cwiseAbs().lazyProduct(sizes).maxCoeff()) /
-         unit;
+  return Factor(factor).worst_error(sizes) / unit;
 }
 
 /// How far the centres lie from their middle, in each column.
@@ -26,8 +24,8 @@ Vector reach_of(const Matrix& centres) {
   return (centres.rowwise() - middle.transpose()).cwiseAbs().colwise().maxCoeff();
 }
 
-PassRequest blank_request(const Clusters& clusters) {
-  PassRequest request;
+PassSpec blank_request(const Clusters& clusters) {
+  PassSpec request;
   request.assignment = Assignment::nearest;
   request.order = MomentOrder::none;
   request.allow_missing = false;
@@ -38,8 +36,7 @@ PassRequest blank_request(const Clusters& clusters) {
 
 double rounding_cost(const Objective& objective, const Matrix& factor) {
   if (objective.uses_medians()) return factor.col(0).dot(objective.rounding);
-  if (is_diagonal(factor)) return factor.col(0).cwiseAbs2().dot(objective.rounding);
-  return factor.cwiseAbs2().lazyProduct(objective.rounding).sum();
+  return Factor(factor).mean_square(objective.rounding);
 }
 
 }  // namespace
@@ -50,19 +47,19 @@ bool suits_float32(const Objective& objective, const Clusters& clusters) {
   const Vector reach = reach_of(clusters.centres) +
                        (0.03 * clusters.centres.cwiseAbs().colwise().maxCoeff().transpose());
   return std::ranges::all_of(clusters.factors, [&](const Matrix& factor) {
-    const Vector deviations = unit * inverse_factor(factor).rowwise().norm();
+    const Vector deviations = unit * Factor(factor).inverse().rowwise().norm();
     const Vector sizes = deviations + reach;
     return magnification(factor, sizes, unit) < 200 && deviations.minCoeff() > 1e-6 &&
            sizes.maxCoeff() < 1e7;
   });
 }
 
-PassRequest distance_request(const Objective& objective, const Clusters& clusters) {
+PassSpec distance_request(const Objective& objective, const Clusters& clusters) {
   const Index k = clusters.k();
   const Index d = clusters.centres.cols();
-  PassRequest request = blank_request(clusters);
+  PassSpec request = blank_request(clusters);
   Density& density = request.density;
-  if (is_diagonal(clusters.factors[0])) {
+  if (Factor(clusters.factors[0]).is_diagonal()) {
     density.form = objective.uses_medians() ? DensityForm::cityblock : DensityForm::diagonal;
     density.factors.resize(k, d);
     for (Index j = 0; j < k; ++j) density.factors.row(j) = clusters.factor(j).col(0);
@@ -79,9 +76,9 @@ PassRequest distance_request(const Objective& objective, const Clusters& cluster
   return request;
 }
 
-PassRequest cost_request(const Objective& objective, const Clusters& clusters,
-                         std::optional<double> outlier_cost) {
-  PassRequest request = distance_request(objective, clusters);
+PassSpec cost_request(const Objective& objective, const Clusters& clusters,
+                      std::optional<double> outlier_cost) {
+  PassSpec request = distance_request(objective, clusters);
   Density& density = request.density;
   for (Index j = 0; j < clusters.k(); ++j) {
     density.offsets[j] =
@@ -96,19 +93,19 @@ PassRequest cost_request(const Objective& objective, const Clusters& clusters,
   return request;
 }
 
-std::optional<PassRequest> linear_request(const Objective& objective, const Clusters& clusters) {
+std::optional<PassSpec> linear_request(const Objective& objective, const Clusters& clusters) {
   if (objective.uses_medians() || objective.per_cluster || clusters.inertia == 0) return {};
   const Matrix& factor = clusters.factors[0];
   // Scores, and a scatter found by subtraction, lose the square of this: at most 6 digits.
   if (magnification(factor, reach_of(clusters.centres), unit_of(objective, clusters)) > 1e3)
     return {};
-  PassRequest request = blank_request(clusters);
+  PassSpec request = blank_request(clusters);
   Density& density = request.density;
   density.form = DensityForm::linear;
   density.origin = clusters.centres.colwise().mean();
-  const Matrix z = whitened(clusters.centres.rowwise() - density.origin.transpose(), factor);
+  const Matrix z = Factor(factor).apply(clusters.centres.rowwise() - density.origin.transpose());
   density.offsets = -0.5 * z.rowwise().squaredNorm();
-  density.factors = is_diagonal(factor) ? whitened(z, factor) : Matrix(z * factor);
+  density.factors = Factor(factor).is_diagonal() ? Factor(factor).apply(z) : Matrix(z * factor);
   if (magnification(factor, density.origin.cwiseAbs(), unit_of(objective, clusters)) < 100) {
     // So near to zero, the rows need no centring.
     density.offsets -= density.factors * density.origin;

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "engine/pass_spec.hpp"
 #include "estimators/kmeans/metric.hpp"
 
 namespace mixscout::kmeans {
@@ -21,14 +22,14 @@ inline MomentOrder order_of(const Objective& objective) {
 bool suits_float32(const Objective& objective, const Clusters& clusters);
 
 /// Gives each row to the cluster of least cost, or sets it aside. It asks for no moments.
-PassRequest cost_request(const Objective& objective, const Clusters& clusters,
-                         std::optional<double> outlier_cost = {});
+PassSpec cost_request(const Objective& objective, const Clusters& clusters,
+                      std::optional<double> outlier_cost = {});
 
 /// As cost_request without the cost of rounding, for Outputs::distances.
-PassRequest distance_request(const Objective& objective, const Clusters& clusters);
+PassSpec distance_request(const Objective& objective, const Clusters& clusters);
 
 /// The same labels from k dot products, with scores that are no costs. Empty unless the metric is
 /// shared and quadratic, and the clusters are near enough to each other to keep the digits.
-std::optional<PassRequest> linear_request(const Objective& objective, const Clusters& clusters);
+std::optional<PassSpec> linear_request(const Objective& objective, const Clusters& clusters);
 
 }  // namespace mixscout::kmeans

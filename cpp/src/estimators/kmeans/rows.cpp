@@ -1,8 +1,8 @@
 #include "estimators/kmeans/rows.hpp"
 
+#include "base/covariance.hpp"
 #include "base/indexing.hpp"
 #include "base/large_array.hpp"
-#include "base/spread.hpp"
 #include "engine/access.hpp"
 #include "estimators/kmeans/medians.hpp"
 #include "estimators/kmeans/requests.hpp"
@@ -14,7 +14,8 @@ namespace {
 Matrix within_scatter(const Moments& total, const Groups& groups) {
   const Matrix gaps =
       groups.masses.cwiseSqrt().asDiagonal() * (groups.centres.rowwise() - total.mean.transpose());
-  if (is_diagonal(total.scatter)) return total.scatter - gaps.colwise().squaredNorm().transpose();
+  if (Covariance(total.scatter).is_diagonal())
+    return total.scatter - gaps.colwise().squaredNorm().transpose();
   return total.scatter - (gaps.transpose() * gaps);
 }
 
@@ -26,7 +27,8 @@ std::optional<Moments> accurate_total(const std::vector<Moments>& groups, const 
     total += groups[j];
     offsets += groups[j].mass * (groups[j].mean - pivots.row(j).transpose()).cwiseAbs2();
   }
-  if (total.mass == 0 || (offsets - (10 * diagonal_of(total.scatter))).maxCoeff() > 0) return {};
+  if (total.mass == 0 || (offsets - (10 * Covariance(total.scatter).variances())).maxCoeff() > 0)
+    return {};
   return total;
 }
 
@@ -43,8 +45,8 @@ Rows::Rows(const Data& data, std::vector<Index> columns, double weight_scale,
 Rows::Rows(const Table& table, Runtime& runtime)
     : Rows(table.samples(), first_indices(table.values.cols()), 1, {}, runtime) {}
 
-PassRequest Rows::placed(PassRequest request, const Objective& objective,
-                         const Clusters& clusters) const {
+PassSpec Rows::placed(PassSpec request, const Objective& objective,
+                      const Clusters& clusters) const {
   request.density.allows_float32 =
       (data_.source != nullptr || data_.samples.is_float32) && suits_float32(objective, clusters);
   if (std::ssize(columns_) < data_.columns()) request.density.columns = columns_;
@@ -59,14 +61,13 @@ Groups Rows::by_means(const Objective& objective, const Clusters& clusters) {
         ask(data_, placed(std::move(*request), objective, clusters), runtime_).components);
     groups.spreads.push_back(within_scatter(*total_, groups));
     // A step that shrinks a column's scatter this much has outrun the request's own test.
-    if ((diagonal_of(groups.spreads[0]) + (total_->mass * objective.rounding) -
-         (1e-7 * diagonal_of(total_->scatter)))
+    if ((Covariance(groups.spreads[0]).variances() + (total_->mass * objective.rounding) -
+         (1e-7 * Covariance(total_->scatter).variances()))
             .minCoeff() > 0) {
       return groups;
     }
   }
-  PassRequest request =
-      placed(cost_request(objective, clusters, outlier_cost_), objective, clusters);
+  PassSpec request = placed(cost_request(objective, clusters, outlier_cost_), objective, clusters);
   request.order = order_of(objective);
   const bool seeks_total = !total_ && !objective.per_cluster;
   // Its errors would be magnified at every later step.
@@ -118,8 +119,7 @@ Groups Rows::regroup(const Objective& objective, Clusters clusters) {
 
 RowSelection Rows::costliest(const Objective& objective, const Clusters& clusters,
                              Index count) const {
-  PassRequest request =
-      placed(cost_request(objective, clusters, outlier_cost_), objective, clusters);
+  PassSpec request = placed(cost_request(objective, clusters, outlier_cost_), objective, clusters);
   request.n_least_likely = count;
   return ask(data_, request, runtime_).least_likely;
 }
@@ -141,7 +141,7 @@ Matrix distances_of(const Table& table, const Objective& objective, const Cluste
 
 std::vector<Moments> moments_of(const Table& table, const Labels& labels, const Matrix& pivots,
                                 MomentOrder order, Runtime& runtime) {
-  PassRequest request;
+  PassSpec request;
   request.density.form = DensityForm::given;
   request.density.centres = pivots;
   request.density.offsets = Vector::Zero(pivots.rows());

@@ -6,6 +6,7 @@
 
 #include "base/runtime.hpp"
 #include "data/table.hpp"
+#include "engine/pass_spec.hpp"
 #include "estimators/kmeans/metric.hpp"
 
 namespace mixscout::kmeans {
@@ -29,8 +30,8 @@ class Rows {
   [[nodiscard]] Runtime& runtime() const { return runtime_; }
 
  private:
-  [[nodiscard]] PassRequest placed(PassRequest request, const Objective& objective,
-                                   const Clusters& clusters) const;
+  [[nodiscard]] PassSpec placed(PassSpec request, const Objective& objective,
+                                const Clusters& clusters) const;
   Groups by_means(const Objective& objective, const Clusters& clusters);
   Groups by_medians(const Objective& objective, const Clusters& clusters);
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/covariance.hpp"
 #include "base/indexing.hpp"
-#include "base/spread.hpp"
 #include "data/seeds.hpp"
 #include "estimators/kmeans/divider.hpp"
 #include "estimators/kmeans/pursuit.hpp"
@@ -33,7 +33,8 @@ bool is_better(const Run& run, const Run& other, double margin = 1e-9) {
 
 /// Sorts the rows by their distance from the mean, which no affine map changes.
 Table in_metric_order(const Table& table, const Clusters& whole) {
-  const Vector keys = whitened(table.values.rowwise() - whole.centres.row(0), whole.factors[0])
+  const Vector keys = Factor(whole.factors[0])
+                          .apply(table.values.rowwise() - whole.centres.row(0))
                           .rowwise()
                           .squaredNorm();
   std::vector<Index> order = first_indices(table.rows());
@@ -121,7 +122,7 @@ class Search {
 
   /// k-means++ starts in the factor's metric.
   void seed(const Matrix& factor, Index count) {
-    const Matrix points = whitened(table_.values.rowwise() - whole_.centres.row(0), factor);
+    const Matrix points = Factor(factor).apply(table_.values.rowwise() - whole_.centres.row(0));
     const std::uint64_t key = random_.key();
     std::vector<Run> runs(count, Run(Clusters{}));
     runtime_.parallel_for(
@@ -132,7 +133,7 @@ class Search {
               choose_seeds(points, table_.weights, options_.n_clusters, random).centres;
           // Rows that the metric cannot tell apart give too few seeds; the rest are reseeded.
           Matrix centres = whole_.centres.replicate(options_.n_clusters, 1);
-          centres.topRows(seeds.rows()) += whitened(seeds, inverse_factor(factor));
+          centres.topRows(seeds.rows()) += Factor(Factor(factor).inverse()).apply(seeds);
           runs[i] = descend({std::move(centres), {factor}});
         },
         table_.values.size() > 2048);

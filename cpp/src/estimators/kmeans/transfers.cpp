@@ -32,7 +32,7 @@ class Sweep {
         origin_(clusters.centres.colwise().mean()),
         unit_(clusters.inertia / static_cast<double>(origin_.size())),
         whitener_(clusters.factors[0] / std::sqrt(unit_)),
-        centres_(whitened(clusters.centres.rowwise() - origin_.transpose(), whitener_)),
+        centres_(Factor(whitener_).apply(clusters.centres.rowwise() - origin_.transpose())),
         masses_(std::move(masses)),
         inverse_(Matrix::Identity(origin_.size(), origin_.size())) {}
 

@@ -1,7 +1,7 @@
 #include <cmath>
 
+#include "base/covariance.hpp"
 #include "base/require.hpp"
-#include "base/spread.hpp"
 #include "estimators/mixture/planning.hpp"
 #include "mixscout/limits.hpp"
 
@@ -13,11 +13,11 @@ void check_precisions(const std::vector<Matrix>& precisions, Index k, Index d) {
           precisions.size());
   for (Index j = 0; j < k; ++j) {
     const Matrix& precision = precisions[j];
-    require(precision.rows() == d && precision.cols() == precisions[0].cols() &&
-                (precision.cols() == d || precision.cols() == 1),
+    require(Covariance(precision).has_shape(Covariance(precisions[0]).form(), d),
             "precisions_init of component ", j, " does not fit ", d, " columns");
-    require(precision.allFinite() && is_positive_definite(precision) &&
-                (is_diagonal(precision) || precision.isApprox(precision.transpose(), 1e-5)),
+    require(precision.allFinite() && Covariance(precision).is_positive_definite() &&
+                (Covariance(precision).is_diagonal() ||
+                 precision.isApprox(precision.transpose(), 1e-5)),
             "precisions_init of component ", j, " should be symmetric and positive definite");
   }
 }

@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "base/counter_random.hpp"
+#include "base/covariance.hpp"
 #include "base/require.hpp"
-#include "base/spread.hpp"
 #include "mixscout/limits.hpp"
 
 namespace mixscout {
@@ -66,7 +66,8 @@ std::vector<CovarianceModel> models_for(const Plan& plan) {
   if (!has_covariances(plan.family)) return {CovarianceModel::parse("VVI")};
   if (!options.covariance_models.empty()) return options.covariance_models;
   if (!options.start.precisions.empty()) {
-    return {CovarianceModel::parse(is_diagonal(options.start.precisions[0]) ? "VVI" : "VVV")};
+    return {CovarianceModel::parse(Covariance(options.start.precisions[0]).is_diagonal() ? "VVI"
+                                                                                         : "VVV")};
   }
   std::vector<CovarianceModel> models = CovarianceModel::unit_free();
   const Index d = plan.profile().d();

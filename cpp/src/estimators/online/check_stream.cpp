@@ -12,13 +12,15 @@ bool is_amount(double value) { return std::isfinite(value) && value >= 0; }
 
 bool is_count(Index count) { return count >= 0 && count < Index{1} << 62; }
 
-bool suits(const Moments& moments, const Mixture& mixture, Index scatter_columns) {
+bool suits(const Moments& moments, const Mixture& mixture, Covariance::Form form) {
   const Index d = mixture.n_columns();
-  const bool has_shape = has_covariances(mixture) ? moments.scatter.rows() == d &&
-                                                        moments.scatter.cols() == scatter_columns
+  const bool has_shape = has_covariances(mixture) ? Covariance(moments.scatter).has_shape(form, d)
                                                   : moments.scatter.size() == 0;
   return has_shape && is_amount(moments.mass) && moments.mean.size() == d &&
-         moments.mean.allFinite() && moments.scatter.allFinite();
+         moments.mean.allFinite() && moments.scatter.allFinite() &&
+         is_amount(moments.mean_weight) && moments.averages.allFinite() &&
+         moments.averages.size() ==
+             implied_moments(mixture, 0, 1, MomentOrder::means).averages.size();
 }
 
 bool suits(const Survey& survey, Index n_columns) {
@@ -40,7 +42,9 @@ void Stream::validate() const {
   require(is_count(n_chunks) && is_count(n_rows), "the stream's counts are out of range");
   if (n_chunks > 0 || mixture.n_components() > 0) {
     mixture.validate();
-    require(mixture.family == options.family, "the stream's options and model differ in family");
+    require(mixture.family == options.family && mixture.tails == options.tails &&
+                mixture.columns == options.columns,
+            "the stream's options and model differ in family");
     require(is_amount(summary.n_rows) && summary.n_rows > 0,
             "a stream continues only from a model that was fitted to rows");
   }
@@ -52,11 +56,11 @@ void Stream::validate() const {
   const std::vector<Moments>& components = statistics.components;
   require(std::ssize(components) == mixture.n_components(),
           "the stream needs statistics for each component");
-  const bool are_diagonal = mixture.model.is_diagonal() && components[0].scatter.cols() == 1;
-  require(std::ranges::all_of(components,
-                              [&](const Moments& moments) {
-                                return suits(moments, mixture, are_diagonal ? 1 : d);
-                              }) &&
+  const bool are_diagonal =
+      mixture.model.is_diagonal() && Covariance(components[0].scatter).is_diagonal();
+  const auto form = are_diagonal ? Covariance::Form::diagonal : Covariance::Form::full;
+  require(std::ranges::all_of(
+              components, [&](const Moments& moments) { return suits(moments, mixture, form); }) &&
               is_amount(statistics.background_mass) && is_amount(effective_rows),
           "the stream's statistics do not suit its model");
   require(floor.size() == d && floor.allFinite() && (floor.array() >= 0).all(),

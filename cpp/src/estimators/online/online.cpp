@@ -5,8 +5,8 @@
 #include <numbers>
 
 #include "base/counter_random.hpp"
+#include "base/covariance.hpp"
 #include "base/require.hpp"
-#include "base/spread.hpp"
 #include "engine/access.hpp"
 #include "engine/value_checks.hpp"
 #include "estimators/mixture/fitting.hpp"
@@ -51,9 +51,9 @@ void set_floor(Stream& stream, const Plan& plan) {
                        .cwiseMin(mixture.means.colwise().minCoeff().transpose());
     return;
   }
-  Vector least = diagonal_of(mixture.covariances[0]);
+  Vector least = Covariance(mixture.covariances[0]).variances();
   for (const Matrix& covariance : mixture.covariances)
-    least = least.cwiseMin(diagonal_of(covariance));
+    least = least.cwiseMin(Covariance(covariance).variances());
   // A constant column has no variance but its floor, and a dependent one needs a little of its own.
   stream.floor =
       (stream.survey.minimum.array() == stream.survey.maximum.array()).select(least, 1e-6 * least);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/spread.hpp"
+#include "base/covariance.hpp"
 #include "data/table.hpp"
 #include "em/e_step.hpp"
 #include "em/m_step.hpp"
@@ -38,9 +38,9 @@ double complete_log_likelihood(const Statistics& statistics, const Mixture& mixt
   for (Index j = 0; j < mixture.n_components(); ++j) {
     const Moments& moments = statistics.components[j];
     const Matrix& covariance = mixture.covariances[j];
-    const Matrix scatter = in_form(moments.scatter, is_diagonal(covariance));
-    deviance += (moments.mass * log_determinant(covariance)) +
-                inverse_of(covariance).cwiseProduct(scatter).sum();
+    const Matrix scatter = Covariance(moments.scatter).in_form(Covariance(covariance).form());
+    deviance += (moments.mass * Covariance(covariance).log_determinant()) +
+                Covariance(covariance).inverse().cwiseProduct(scatter).sum();
   }
   return -0.5 * deviance;
 }
@@ -96,14 +96,14 @@ void choose_covariance_model(Stream& stream, const std::vector<CovarianceModel>&
   Statistics statistics = scaled(stream.statistics, n_rows / stream.summary.n_rows);
   for (Moments& moments : statistics.components) {
     moments.mean = take(moments.mean, columns);
-    moments.scatter = restricted(moments.scatter, columns);
+    moments.scatter = Covariance(moments.scatter).restricted(columns);
   }
   const Mixture part = restricted(mixture, columns);
   const auto criterion_of = [&](CovarianceModel model) {
     Mixture trial = part;
     trial.model = model;
     for (Matrix& covariance : trial.covariances)
-      covariance = in_form(covariance, model.is_diagonal());
+      covariance = Covariance(covariance).in_form(form_of(model));
     m_step(objective_of_statistics(stream, std::ssize(columns)), statistics, trial);
     return criterion_value(stream.options.criterion, complete_log_likelihood(statistics, trial), 0,
                            trial.n_parameters(), std::max(n_rows, 2.0));
@@ -112,7 +112,7 @@ void choose_covariance_model(Stream& stream, const std::vector<CovarianceModel>&
   std::ranges::transform(models, criteria.begin(), criterion_of);
   mixture.model = models[std::ranges::min_element(criteria) - criteria.begin()];
   for (Matrix& covariance : mixture.covariances) {
-    covariance = in_form(covariance, mixture.model.is_diagonal());
+    covariance = Covariance(covariance).in_form(form_of(mixture.model));
   }
   estimate_model(stream);
 }

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/covariance.hpp"
 #include "base/indexing.hpp"
 #include "base/require.hpp"
-#include "base/spread.hpp"
 #include "engine/access.hpp"
 #include "engine/value_checks.hpp"
 #include "estimators/classifier/classifier.hpp"
@@ -91,7 +91,7 @@ SequentialSummary follow_book(const Samples& samples, const SequentialOptions& o
   summary.history = std::move(passes.history);
   summary.decisions = Eigen::Map<const Labels>(samples.labels.data(), samples.rows);
   summary.decisions(outset.sources) = passes.decisions;
-  const Matrix whitener = inverse_factor(outset.root);
+  const Matrix whitener = Factor(outset.root).inverse();
   summary.inverse_scatter = whitener.transpose() * classes.inverse() * whitener;
   summary.mixture = last_step(outset, prepared);
   summary.grouping.groups = Labels::LinSpaced(classes.count(), 0, classes.count() - 1);

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/covariance.hpp"
 #include "base/large_array.hpp"
-#include "base/spread.hpp"
 
 namespace mixscout::sequential {
 namespace {
@@ -68,8 +68,9 @@ Matrix class_means(const Samples& samples, const std::vector<Index>& labelled,
 
 /// Whether every pivot stands clear of rounding errors.
 bool is_invertible(const Matrix& scatter) {
-  return is_positive_definite(scatter) &&
-         (cholesky(scatter).diagonal().cwiseAbs2() - (1e-13 * scatter.diagonal())).minCoeff() > 0;
+  return Covariance(scatter).is_positive_definite() &&
+         (Covariance(scatter).cholesky().diagonal().cwiseAbs2() - (1e-13 * scatter.diagonal()))
+                 .minCoeff() > 0;
 }
 
 }  // namespace
@@ -109,8 +110,8 @@ Outset outset_of(const Samples& samples, const Prepared& prepared, bool proposin
   }
 
   const Vector origin = means.row(0);
-  const Matrix root = cholesky(scatter);
-  const Matrix whitener = inverse_factor(root).transpose();
+  const Matrix root = Covariance(scatter).cholesky();
+  const Matrix whitener = Factor(root).inverse().transpose();
   auto rows = large_array<Matrix>(std::ssize(sources), profile.d());
   for_each_block(samples, sources, profile.map.kept, runtime, [&](Index first, Matrix& block) {
     block.rowwise() -= origin.transpose();

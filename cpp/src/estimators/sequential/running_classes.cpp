@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/spread.hpp"
+#include "base/covariance.hpp"
 
 namespace mixscout::sequential {
 namespace {
@@ -86,7 +86,7 @@ void RunningClasses::found(const double* row) {
 }
 
 void RunningClasses::refresh() {
-  inverse_ = inverse_of(scatter_);
+  inverse_ = Covariance(scatter_).inverse();
   pulled_means_ = inverse_ * means_;
 }
 

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/covariance.hpp"
 #include "base/indexing.hpp"
 #include "base/large_array.hpp"
 #include "base/require.hpp"
-#include "base/spread.hpp"
 #include "engine/compiled_pass.hpp"
 #include "engine/value_checks.hpp"
 #include "estimators/sequential/tail_law.hpp"
@@ -35,8 +35,8 @@ std::vector<Index> checked_columns(const NormalClasses& classes) {
 }
 
 /// A row's score is minus half its least squared distance.
-PassRequest distance_request(const NormalClasses& classes, const std::vector<Index>& columns) {
-  PassRequest request;
+PassSpec distance_request(const NormalClasses& classes, const std::vector<Index>& columns) {
+  PassSpec request;
   request.assignment = Assignment::nearest;
   request.order = MomentOrder::none;
   request.allow_missing = false;
@@ -47,7 +47,7 @@ PassRequest distance_request(const NormalClasses& classes, const std::vector<Ind
   density.origin = density.centres.row(0);
   density.offsets = Vector::Zero(classes.sizes.size());
   density.scales = classes.sizes.array() / (classes.sizes.array() + 1);
-  density.factors = inverse_factor(cholesky(restricted(classes.covariance, columns)));
+  density.factors = Covariance(Covariance(classes.covariance).restricted(columns)).whitener();
   return request;
 }
 
@@ -59,7 +59,7 @@ struct TailProbability::Compiled {
         pass(request, classes.means.cols()),
         law(classes.distribution, std::ssize(columns), classes.degrees_of_freedom) {}
 
-  PassRequest request;
+  PassSpec request;
   CompiledPass pass;
   sequential::TailLaw law;
 };
@@ -71,7 +71,7 @@ Vector TailProbability::operator()(const Samples& samples, const Control& contro
   constexpr Index kBlockRows = 4096;
   Runtime runtime(control);
   if (!compiled_->request.density.columns.empty())
-    check_all_values(samples, Family::gaussian, false, runtime);
+    check_all_values(samples, {Domain()}, false, runtime);
   auto tails = large_array<Vector>(samples.rows, 1);
   compiled_->pass.run(samples, runtime, {.log_densities = tails.data()});
   runtime.parallel_for((samples.rows + kBlockRows - 1) / kBlockRows, [&](Index block) {

@@ -1,17 +1,18 @@
-// The choices that make up a pass. The kernels include this header, so it is free of Eigen.
+// The choices that make up a pass. The kernels and the engine share them.
 #pragma once
 
 #include <cstdint>
 
 namespace mixscout {
 
-/// The log density of row x in component j is offsets[j] plus:
+/// What a block of columns x adds to the log density of component j, beside its offset.
 enum class DensityForm : std::uint8_t {
   full,       ///< -|F_j (x - centre_j)|^2 / 2; factors stacks k lower triangular d x d matrices.
   shared,     ///< -scales[j] |F (x - centre_j)|^2 / 2; factors is one lower triangular matrix.
   diagonal,   ///< -sum(((x - centre_j) * factors_j)^2) / 2; factors is k x d.
   cityblock,  ///< -sum(|x - centre_j| * factors_j).
-  linear,     ///< sum((x - origin) * factors_j), less sum(log x!) for the Poisson family.
+  linear,     ///< sum((x - origin) * factors_j), less sum(log x!) if the values are counts.
+  lookup,     ///< The sum of the entries of factors_j that belong to the row's levels.
   given,      ///< The log of the row's starting responsibility; 0 if the rows have none.
 };
 

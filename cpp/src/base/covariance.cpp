@@ -1,0 +1,147 @@
+#include "base/covariance.hpp"
+
+#include <cmath>
+
+namespace mixscout {
+namespace {
+
+constexpr double kLeastVariance = 1e-280;
+
+/// Factorises covariance + boost * its diagonal. At the usual sizes this loop is several times as
+/// quick as Eigen's LLT, and it sees a pivot that is mere rounding error.
+bool factorise(const Matrix& covariance, double boost, Matrix& factor) {
+  const Index d = covariance.rows();
+  factor.setZero(d, d);
+  Vector reciprocals(d);
+  for (Index a = 0; a < d; ++a) {
+    for (Index b = 0; b < a; ++b) {
+      factor(a, b) =
+          (covariance(a, b) - factor.row(a).head(b).dot(factor.row(b).head(b))) * reciprocals[b];
+    }
+    const double variance = std::max(covariance(a, a), kLeastVariance) * (1 + boost);
+    const double pivot = variance - factor.row(a).head(a).squaredNorm();
+    if (!(pivot > 1e-14 * variance)) return false;
+    factor(a, a) = std::sqrt(pivot);
+    reciprocals[a] = 1 / factor(a, a);
+  }
+  return true;
+}
+
+}  // namespace
+
+Matrix Covariance::in_form(Form form) const {
+  if (form == this->form()) return stored_;
+  return form == Form::diagonal ? Matrix(variances()) : Matrix(variances().asDiagonal());
+}
+
+Matrix Covariance::restricted(const std::vector<Index>& columns) const {
+  const Index d = std::ssize(columns);
+  Matrix part(d, is_diagonal() ? 1 : d);
+  for (Index a = 0; a < d; ++a) {
+    for (Index b = 0; b < part.cols(); ++b) {
+      part(a, b) = stored_(columns[a], is_diagonal() ? 0 : columns[b]);
+    }
+  }
+  return part;
+}
+
+Matrix Covariance::cholesky() const {
+  if (is_diagonal()) return stored_.cwiseMax(kLeastVariance).cwiseSqrt();
+  Matrix factor;
+  for (const double boost : {0.0, 1e-12, 1e-9, 1e-6, 1e-3}) {
+    if (factorise(stored_, boost, factor)) return factor;
+  }
+  return Factor(Covariance(in_form(Form::diagonal)).cholesky()).dense();
+}
+
+Matrix Covariance::whitener() const { return Factor(cholesky()).inverse(); }
+
+bool Covariance::is_positive_definite() const {
+  Matrix factor;
+  return (variances().array() >= kLeastVariance).all() &&
+         (is_diagonal() || factorise(stored_, 0, factor));
+}
+
+Matrix Covariance::inverse() const {
+  const Matrix root = whitener();
+  return is_diagonal() ? Matrix(root.cwiseAbs2()) : Matrix(root.transpose() * root);
+}
+
+double Covariance::log_determinant() const {
+  return 2 * sum_of_logs(Factor(cholesky()).diagonal());
+}
+
+Matrix Factor::inverse() const {
+  if (is_diagonal()) return stored_.cwiseInverse();
+  const Index d = stored_.rows();
+  // Built as its transpose, so that every dot product runs along rows.
+  Matrix inverse = Matrix::Zero(d, d);
+  for (Index a = 0; a < d; ++a) {
+    const double reciprocal = 1 / stored_(a, a);
+    for (Index b = 0; b < a; ++b) {
+      inverse(b, a) =
+          -reciprocal * stored_.row(a).segment(b, a - b).dot(inverse.row(b).segment(b, a - b));
+    }
+    inverse(a, a) = reciprocal;
+  }
+  inverse.transposeInPlace();
+  return inverse;
+}
+
+Matrix Factor::squared() const {
+  return is_diagonal() ? Matrix(stored_.cwiseAbs2()) : Matrix(stored_ * stored_.transpose());
+}
+
+Matrix Factor::apply(const Matrix& rows) const {
+  return is_diagonal() ? Matrix(rows * stored_.col(0).asDiagonal())
+                       : Matrix(rows * stored_.transpose());
+}
+
+double Factor::mean_square(const Vector& variances) const {
+  return is_diagonal() ? stored_.col(0).cwiseAbs2().dot(variances)
+                       : stored_.cwiseAbs2().lazyProduct(variances).sum();
+}
+
+double Factor::worst_error(const Vector& sizes) const {
+  return is_diagonal() ? stored_.col(0).cwiseProduct(sizes).maxCoeff()
+                       : stored_.cwiseAbs().lazyProduct(sizes).maxCoeff();
+}
+
+void add_to_diagonal(Matrix& covariance, const Vector& values) {
+  if (Covariance(covariance).is_diagonal()) {
+    covariance.col(0) += values;
+  } else {
+    covariance.diagonal() += values;
+  }
+}
+
+void add_scatter(Matrix& covariance, const Matrix& other, double weight, const Vector& gap) {
+  if (Covariance(covariance).is_diagonal()) {
+    covariance += other + weight * gap.cwiseAbs2();
+  } else {
+    covariance += other + weight * gap.lazyProduct(gap.transpose());
+  }
+}
+
+void assign_columns(Matrix& covariance, const std::vector<Index>& columns, const Matrix& part) {
+  if (Covariance(covariance).is_diagonal()) {
+    covariance.col(0)(columns) = Covariance(part).variances();
+  } else {
+    covariance(columns, columns) = Covariance(part).dense();
+  }
+}
+
+double sum_of_logs(const Vector& values) {
+  double sum = 0;
+  double product = 1;
+  for (const double value : values) {
+    if (value > 1e-20 && value < 1e20 && product > 1e-250 && product < 1e250) {
+      product *= value;
+    } else {
+      sum += std::log(value);
+    }
+  }
+  return sum + std::log(product);
+}
+
+}  // namespace mixscout
