@@ -120,6 +120,16 @@ def non_normal_groups(shape: str, size: int, k: int, seed: int = 0) -> tuple[Flo
     return rows + packed_centres(k, 3, 25, rng)[y], y
 
 
+def heavy_tailed_data(
+    size: int, d: int, df: Floats, separation: float = SEPARATED, seed: int = 0
+) -> tuple[Floats, Labels]:
+    """A Student t group of ``size`` rows for each entry of ``df``, ``separation`` scales apart."""
+    data = mixture_data(size * len(df), d, len(df), separation, seed=seed)
+    freedoms, centres = df[data.y, None], data.truth.means[data.y]
+    stretches = np.sqrt(freedoms / np.random.default_rng([seed, 1]).chisquare(freedoms))
+    return centres + stretches * (data.X - centres), data.y
+
+
 def hide_labels(y: Labels, n_known: int, per_class: int) -> Labels:
     """Keep the labels of the first ``per_class`` rows of each of the first ``n_known`` classes."""
     partial = np.full_like(y, UNLABELLED)

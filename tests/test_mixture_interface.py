@@ -66,7 +66,7 @@ class TestEveryFamily:
         X, truth = groups(kind)
         start = np.where(np.arange(len(X)) < 20, truth, (truth > 0) * 1)
         steps = {"init_params": start, "algorithm": "em", "tol": 0}
-        steps |= {"covariance_type": "full"} if kind is Gaussian else {}
+        steps |= {"covariance_type": "full"} if hasattr(kind(), "covariance_type") else {}
         with pytest.warns(ConvergenceWarning, match="max_iter"):
             warm = kind(max_iter=1, warm_start=True, **steps).fit(X).fit(X).fit(X)
         with pytest.warns(ConvergenceWarning, match="max_iter"):

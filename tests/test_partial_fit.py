@@ -23,7 +23,7 @@ def stream(model, X, size, weights=None):
 def overlapping(kind, n_rows, seed=0):
     rng = np.random.default_rng(seed)
     truth = rng.choice(4, n_rows, p=[0.4, 0.3, 0.2, 0.1])
-    if kind is Gaussian:
+    if kind in (Gaussian, ms.StudentMixture):
         stretches = np.eye(4) + 0.25 * rng.normal(size=(4, 4, 4))
         noise = np.einsum("nab,nb->na", stretches[truth], rng.normal(size=(n_rows, 4)))
         return 2.5 * np.eye(4)[truth] + noise
@@ -47,10 +47,17 @@ class TestEveryFamily:
         masses, means = 2000 * model.weights_, model.means_
         weights = np.arange(500) % 3
         shares = model.predict_proba(X[2000:]) * weights[:, None]
+        pulls = shares
+        if kind is ms.StudentMixture:  # Far rows pull less at the means.
+            gaps = X[2000:, None] - means
+            distances = np.einsum("ija,jab,ijb->ij", gaps, model.precisions_, gaps)
+            pulls = shares * (model.df_ + X.shape[1]) / (model.df_ + distances)
         model.partial_fit(X[2000:], sample_weight=weights)
         total = masses + shares.sum(axis=0)
         np.testing.assert_allclose(model.weights_, total / total.sum(), rtol=1e-6)
-        expected = (masses[:, None] * means + shares.T @ X[2000:]) / total[:, None]
+        expected = (masses[:, None] * means + pulls.T @ X[2000:]) / (masses + pulls.sum(axis=0))[
+            :, None
+        ]
         np.testing.assert_allclose(model.means_, expected, rtol=1e-6, atol=1e-6)
 
     def test_classes_that_arrive_late_are_found(self, kind):

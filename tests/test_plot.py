@@ -120,6 +120,8 @@ def test_density_is_the_marginal_of_the_column(kind, ax):
     x, means = grid[:, None], model.means_[:, 1]
     if kind is ms.GaussianMixture:
         parts = stats.norm.pdf(x, means, np.sqrt(model.covariances_[:, 1, 1]))
+    elif kind is ms.StudentMixture:
+        parts = stats.t.pdf(x, model.df_, means, np.sqrt(model.scales_[:, 1, 1]))
     else:
         is_poisson = kind is ms.PoissonMixture
         parts = stats.poisson.pmf(x, means) if is_poisson else stats.expon.pdf(x, scale=means)

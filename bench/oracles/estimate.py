@@ -39,7 +39,7 @@ def _expected_moments(X: Floats, shares: Floats, model: Model) -> tuple[Floats, 
     return model.means + shifts, products - sums[:, :, None] * shifts[:, None, :]
 
 
-def _covariances(scatters: Floats, sizes: Floats, kind: str) -> Floats:
+def constrained(scatters: Floats, sizes: Floats, kind: str) -> Floats:
     identity = np.eye(scatters.shape[1])
     if kind == "tied":
         return np.broadcast_to(scatters.sum(axis=0) / sizes.sum(), scatters.shape)
@@ -63,5 +63,5 @@ def estimate(
         return Model(kind, sizes / sizes.sum(), means)
     if scatters is None:
         scatters = _scatters(X, shares, means, kind)
-    covariances = _covariances(scatters, sizes, kind) + reg_covar * np.eye(X.shape[1])
+    covariances = constrained(scatters, sizes, kind) + reg_covar * np.eye(X.shape[1])
     return Model(kind, sizes / sizes.sum(), means, covariances)

@@ -9,7 +9,15 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 import mixscout as ms
-from bench.datasets import example_6_7, hide_labels, mixture_data, parallel_groups, with_holes
+from bench.arrays import Floats
+from bench.datasets import (
+    example_6_7,
+    heavy_tailed_data,
+    hide_labels,
+    mixture_data,
+    parallel_groups,
+    with_holes,
+)
 from bench.figures import Figure, success_rate
 from bench.oracles.model import GAUSSIAN_KINDS, predict
 from bench.scores import ari, error_rate
@@ -84,6 +92,31 @@ def missing(settings: Settings) -> Iterator[Figure]:
     yield _rate("Groups recovered", "3,000 x 10", _recover_with_holes, settings.scaled(20), 95)
 
 
+def _heavy_tailed_fit(size: int, seed: int) -> tuple[Any, Floats]:
+    """The default fit, and the true degrees of freedom of the group that each component holds."""
+    rng = np.random.default_rng(seed)
+    d, df = int(rng.integers(1, 13)), rng.uniform(3, 10, int(rng.integers(2, 9)))
+    X, y = heavy_tailed_data(size, d, df, 6, seed)
+    model = ms.StudentMixture(random_state=seed).fit(X)
+    return model, df[
+        np.argsort([np.bincount(model.labels_[y == j]).argmax() for j in range(len(df))])
+    ]
+
+
+def heavy_tails(settings: Settings) -> Iterator[Figure]:
+    """StudentMixture on t groups 6 scales apart; 3-10 degrees of freedom, d 1-12, k 2-8."""
+    for size in (200, 5000):
+        fits = [_heavy_tailed_fit(size, seed) for seed in range(settings.scaled(50))]
+        case = f"{size:,} rows a group"
+        wrong = [
+            f"{fit.n_components_} for {len(df)}" for fit, df in fits if len(fit.df_) != len(df)
+        ]
+        yield success_rate("Right k", case, wrong, len(fits), 95)
+    errors = np.concatenate([abs(fit.df_ / df - 1) for fit, df in fits if len(fit.df_) == len(df)])
+    share, note = 100 * np.mean(errors <= 0.2), f"median error {np.median(errors):.1%}"
+    yield Figure("Degrees of freedom within 20%", case, float(share), "%", at_least=95, note=note)
+
+
 def _separate_groups(make: Callable[..., Any], small: bool, seed: int) -> str | None:
     rng = np.random.default_rng(seed)
     d, k = (2, 2) if small else (int(rng.integers(2, 31)), int(rng.integers(2, 5)))
@@ -142,6 +175,7 @@ PARTS = {
     "rare": rare_class,
     "example": book_example,
     "missing": missing,
+    "heavy-tails": heavy_tails,
     "parallel": parallel,
     "new-classes": new_classes,
     "hard": hard,

@@ -8,7 +8,8 @@ void bind_fit(py::module_& module) {
   Record<Start>(module, "Start")
       .field("weights", &Start::weights)
       .field("means", &Start::means)
-      .field("precisions", &Start::precisions);
+      .field("precisions", &Start::precisions)
+      .field("mixture", &Start::mixture);
 
   Record<MixtureOptions>(module, "MixtureOptions")
       .field("family", &MixtureOptions::family)

@@ -38,6 +38,8 @@ void bind_mixture(py::module_& module) {
       .def_property_readonly("n_components", &Mixture::n_components)
       .def_property_readonly("n_columns", &Mixture::n_columns)
       .def_property_readonly("n_parameters", &Mixture::n_parameters)
+      .def_property_readonly("has_covariances",
+                             [](const Mixture& mixture) { return !mixture.covariances.empty(); })
       .def("covariance", &Mixture::covariance, "component"_a)
       .def("precision_cholesky", &Mixture::precision_cholesky, "component"_a)
       .def("validate", &Mixture::validate);

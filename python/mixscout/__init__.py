@@ -12,6 +12,7 @@ from ._kmeans import AdaptiveKMeans
 from ._rates import ExponentialMixture, PoissonMixture
 from ._saving import load, save
 from ._sequential import SequentialClassifier
+from ._student import StudentMixture
 
 __version__ = _core.version()
 
@@ -23,6 +24,7 @@ __all__ = [
     "MixtureClustering",
     "PoissonMixture",
     "SequentialClassifier",
+    "StudentMixture",
     "cmake_prefix",
     "load",
     "save",

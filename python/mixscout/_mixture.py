@@ -1,4 +1,4 @@
-"""What the Gaussian, Poisson and exponential mixtures share."""
+"""What the mixtures of every family share."""
 
 from __future__ import annotations
 
@@ -36,25 +36,30 @@ from ._table import Columns, Table, is_dask
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-#: The attributes that a user may assign, and the one that each is computed from.
-_PARAMETER_SOURCES = {
-    "weights_": "weights_",
-    "means_": "means_",
-    "rates_": "means_",
-    "covariances_": "covariances_",
-    "precisions_": "covariances_",
-    "precisions_cholesky_": "covariances_",
-}
-
 
 def _criterion_name(name: str, value: object) -> str:
     return choice(name, value, ("bic", "icl", "aic"))
+
+
+def _trial_record(trial: _core.Trial, has_model: bool) -> dict[str, Any]:
+    record = trial.as_dict()
+    model = record.pop("model")
+    return {"covariance_type": model, **record} if has_model else record
 
 
 class BaseMixture(DensityMixin, Estimator):
     """A mixture of one family, fitted by the core's search."""
 
     _family: ClassVar[str]
+    #: The attributes that a user may assign, and the one that each is computed from.
+    _parameter_sources: ClassVar[Mapping[str, str]] = {
+        "weights_": "weights_",
+        "means_": "means_",
+        "rates_": "means_",
+        "covariances_": "covariances_",
+        "precisions_": "covariances_",
+        "precisions_cholesky_": "covariances_",
+    }
     _model: Model
 
     def __init__(
@@ -304,13 +309,12 @@ class BaseMixture(DensityMixin, Estimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
-        tags.input_tags.positive_only = self._family != "gaussian"
         return tags
 
     def __setattr__(self, name: str, value: Any) -> None:
         # As in scikit-learn, assigned parameters make a new model. They are read at the next use,
         # because they need not agree with each other until all have been assigned.
-        if name in _PARAMETER_SOURCES:
+        if name in self._parameter_sources:
             kept = {key: item for key, item in vars(self).items() if key != "_state"}
             self.__dict__ = kept | {name: value, "_assigned_": {name, *kept.get("_assigned_", ())}}
         else:
@@ -324,8 +328,8 @@ class BaseMixture(DensityMixin, Estimator):
     def _adopt_assigned(self) -> None:
         assigned = vars(self)["_assigned_"]
         for name in sorted(assigned):
-            if _PARAMETER_SOURCES[name] not in assigned:
-                raise ValueError(f"{name} follows from {_PARAMETER_SOURCES[name]}: assign that too")
+            if (source := self._parameter_sources[name]) not in assigned:
+                raise ValueError(f"{name} follows from {source}: assign that too")
         means = numbers("means_", vars(self).get("means_"), (None, None))
         k, d = means.shape
         columns = Columns(d, None)
@@ -443,6 +447,7 @@ class BaseMixture(DensityMixin, Estimator):
         fit = state["fit"]
         mixture, bounds = fit.mixture, fit.lower_bounds
         model = Model(mixture)  # First, since it checks the mixture.
+        has_model = mixture.has_covariances
         parameters = {"weights_": mixture.weights, "means_": mixture.means}
         parameters |= self._family_parameters(mixture, state)
         return {name: read_only(array) for name, array in parameters.items()} | {
@@ -458,18 +463,13 @@ class BaseMixture(DensityMixin, Estimator):
             "lower_bounds_": bounds,
             "history_": [iteration_record(step, "log_likelihood") for step in fit.history],
             "criterion_": _report.criterion_of(fit),
-            "selection_": [self._trial_record(trial) for trial in fit.selection],
+            "selection_": [_trial_record(trial, has_model) for trial in fit.selection],
         }
 
     def _family_parameters(
         self, mixture: _core.Mixture, state: Mapping[str, Any]
     ) -> dict[str, Array]:
         raise NotImplementedError
-
-    def _trial_record(self, trial: _core.Trial) -> dict[str, Any]:
-        record = trial.as_dict()
-        model = record.pop("model")
-        return {"covariance_type": model, **record} if self._family == "gaussian" else record
 
     def _check_state(self) -> None:
         mixture = self._model.mixture

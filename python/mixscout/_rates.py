@@ -49,6 +49,7 @@ class PoissonMixture(BaseMixture):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = True
         tags.input_tags.categorical = True  # scikit-learn's tag for input of whole numbers.
         return tags
 
@@ -94,6 +95,11 @@ class ExponentialMixture(BaseMixture):
     """
 
     _family = "exponential"
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = True
+        return tags
 
     def _family_parameters(
         self, mixture: _core.Mixture, state: Mapping[str, Any]

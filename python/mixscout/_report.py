@@ -66,7 +66,8 @@ def mixture_facts(fit: _core.MixtureSummary, columns: Columns, outliers: Any) ->
     return {
         "data": f"{fit.n_rows:.12g} rows x {columns.n_columns} columns" if was_fitted else None,
         "components": mixture.n_components,
-        "covariance model": mixture.model if mixture.family == "gaussian" else None,
+        "covariance model": mixture.model if mixture.has_covariances else None,
+        "degrees of freedom": ", ".join(f"{df:.3g}" for df in mixture.degrees_of_freedom) or None,
         "free parameters": mixture.n_parameters,
         "log-likelihood per row": bounds[-1] if bounds else None,
         "fit": describe_ending(fit.termination, len(bounds)) if was_fitted else None,
@@ -118,11 +119,11 @@ def criterion_of(fit: _core.MixtureSummary) -> str:
 
 
 def selection_section(fit: _core.MixtureSummary) -> Section:
-    is_gaussian = fit.mixture.family == "gaussian"
+    has_model = fit.mixture.has_covariances
     name = criterion_of(fit).upper()
     rows = [
         (
-            trial.model if is_gaussian else fit.mixture.family,
+            trial.model if has_model else fit.mixture.family,
             trial.n_components,
             trial.n_parameters,
             f"{trial.criterion:.1f}",

@@ -30,9 +30,12 @@ struct Start {
   Vector weights;
   Matrix means;
   std::vector<Matrix> precisions;  ///< k matrices, each d x d or a diagonal as d x 1.
+  /// An earlier fit of the same family, to continue from in place of all the above.
+  std::optional<Mixture> mixture;
 
   /// 0 if all are empty.
   [[nodiscard]] Index n_components() const {
+    if (mixture) return mixture->n_components();
     return std::max<Index>({weights.size(), means.rows(), std::ssize(precisions)});
   }
 };

@@ -136,6 +136,7 @@ void transfer(Node& node, Start& start) {
   node.field("weights", start.weights);
   node.field("means", start.means);
   node.field("precisions", start.precisions);
+  node.optional_field("mixture", start.mixture);
 }
 
 void transfer(Node& node, MixtureOptions& options) {

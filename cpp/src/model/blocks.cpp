@@ -189,6 +189,12 @@ class Mixed final : public FamilyRules {
       for (const Moments& whole : moments) parts.push_back(block.part_of(whole));
       Prior own = prior;
       own.floor = take(prior.floor, block.places);
+      if (!block.rules.has_covariances(block.mixture)) {
+        // A caller may have added the floors to the scatters, but a mean must still be positive.
+        const Vector none = Vector::Zero(own.floor.size());
+        own.floor = (own.floor.array() > 0)
+                        .select(own.floor, block.rules.floors(block.mixture, none, none));
+      }
       block.rules.estimate(parts, own, block.mixture);
     }
     join_parameters(blocks, mixture);

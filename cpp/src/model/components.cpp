@@ -12,6 +12,13 @@ void check_family_options(const MixtureOptions& options, Index n_columns) {
               options.family == Family::mixed,
           "columns are for the categorical and mixed families only");
   rules.check_options(options, n_columns);
+  if (const std::optional<Mixture>& earlier = options.start.mixture) {
+    earlier->validate();
+    require(earlier->family == options.family && earlier->columns == options.columns &&
+                earlier->n_columns() == n_columns &&
+                earlier->n_components() == options.n_components.value_or(earlier->n_components()),
+            "the mixture to start from has another family, other columns or another size");
+  }
   require(rules.is_elliptical() || options.start.precisions.empty(),
           "precisions_init is for the Gaussian and Student families only");
   require(rules.is_elliptical() || !options.noise,
@@ -105,6 +112,20 @@ Moments implied_moments(const Mixture& mixture, Index component, double mass, Mo
         Covariance(rules_of(mixture.family).covariance(mixture, component)).in_form(form_of(order));
   }
   return moments;
+}
+
+Mixture refitted(const Mixture& earlier, Mixture blank) {
+  // So many rows that no family's prior counts.
+  constexpr double kMass = 1e18;
+  std::vector<Moments> moments;
+  for (Index j = 0; j < earlier.n_components(); ++j) {
+    const double mass = kMass * std::max(earlier.weights[j], 1e-6);
+    moments.push_back(implied_moments(earlier, j, mass, moment_order(blank)));
+  }
+  blank.weights =
+      blank.equal_weights ? Vector(Vector::Ones(earlier.n_components())) : earlier.weights;
+  estimate_components(moments, {.floor = Vector::Zero(earlier.n_columns())}, blank);
+  return blank;
 }
 
 Vector component_variances(const Mixture& mixture, Index component) {

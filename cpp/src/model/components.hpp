@@ -72,6 +72,9 @@ void place_component(Mixture& mixture, Index component, const Moments& moments,
 /// The moments of rows that weigh `mass` and give this component as their estimate.
 Moments implied_moments(const Mixture& mixture, Index component, double mass, MomentOrder order);
 
+/// The components of `earlier`, brought into the blank's model. The weights are not normalised.
+Mixture refitted(const Mixture& earlier, Mixture blank);
+
 /// The variance of each column; with heavy tails, its squared scale.
 Vector component_variances(const Mixture& mixture, Index component);
 

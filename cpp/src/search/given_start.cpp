@@ -51,11 +51,22 @@ Mixture seeded_mixture(const Plan& plan, const RowSet& rows, CovarianceModel mod
   return std::move(fit.mixture);
 }
 
+Mixture continued(const Plan& plan, const Mixture& earlier, CovarianceModel model) {
+  Mixture mixture = refitted(restricted(earlier, plan.profile().map.kept),
+                             plan.blank(model, earlier.n_components()));
+  if (mixture.noise) {
+    mixture.noise->weight = earlier.noise ? earlier.noise->weight : kStartingNoiseWeight;
+  }
+  mixture.weights *= (1 - (mixture.noise ? mixture.noise->weight : 0)) / mixture.weights.sum();
+  return mixture;
+}
+
 }  // namespace
 
 Mixture starting_mixture(const Plan& plan, const RowSet& rows, CovarianceModel model,
                          Random& random) {
   const Start& start = plan.options.start;
+  if (start.mixture) return continued(plan, *start.mixture, model);
   const ColumnMap& map = plan.profile().map;
   const Index k = starting_k(plan, rows, model);
   Matrix means;

@@ -50,7 +50,9 @@ Preparation preparation_for(const Data& data, const Plan& plan, const Purpose& p
   preparation.survey.seed = derive(~options.seed, 0);
   if (!is_elliptical(plan.family)) {
     // Columns are taken to be independent, so a search would spend components on a copy.
-    preparation.redundancy = searches ? Redundancy::multiples : Redundancy::none;
+    // Columns of different families cannot stand for each other.
+    preparation.redundancy =
+        searches && options.columns.empty() ? Redundancy::multiples : Redundancy::none;
   } else if (has_ridge) {
     // A redundant column is then part of the model, as in scikit-learn.
     preparation.redundancy = Redundancy::none;
