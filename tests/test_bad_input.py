@@ -123,6 +123,14 @@ def test_values_outside_the_family(kind, value):
             call(with_cell(X, value))
 
 
+def test_the_least_span_of_a_column_is_the_stated_one():
+    X, _ = groups(ms.GaussianMixture)
+    unit_span = X / np.ptp(X, axis=0)
+    assert make(ms.GaussianMixture).fit(unit_span * [1, 1.01e-100, 1]).n_components_ == 3
+    with pytest.raises(ValueError, match=r"olumn 1.*1e-100"):
+        ms.GaussianMixture().fit(unit_span * [1, 0.99e-100, 1])
+
+
 @pytest.mark.parametrize("kind", MIXTURES)
 def test_a_column_with_no_value(kind):
     frame = pd.DataFrame(groups(kind)[0], columns=NAMES).assign(depth=np.nan)

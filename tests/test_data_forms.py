@@ -1,6 +1,10 @@
 """Every form of the same data gives the same result, and is left as it was."""
 
+import ctypes
+import platform
+import re
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -178,3 +182,50 @@ def test_any_view_scores_as_its_copy(rows, column_step, order, dtype):
     view = X.astype(dtype, order=order)[rows, ::column_step]
     if len(view) > 0:
         np.testing.assert_equal(outputs(model, view), outputs(model, view.copy()))
+
+
+def peak_resident_memory(call):
+    """Return the most that the whole process, C++ included, held beyond what it held before."""
+
+    def peak():
+        return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+    ctypes.CDLL(None).malloc_trim(0)  # Freed memory would otherwise be used again unseen.
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    before = peak()
+    call()
+    return peak() - before
+
+
+@pytest.fixture(scope="module")
+def large_map(tmp_path_factory):
+    path = tmp_path_factory.mktemp("map") / "X.npy"
+    rng = np.random.default_rng(0)
+    means = rng.uniform(100, 2000, (3, 16)).astype(np.float32)
+    np.save(
+        path,
+        np.rint(rng.standard_normal((400_000, 3, 16), np.float32) * means**0.5 + means).reshape(
+            -1, 16
+        ),
+    )
+    return np.load(path, mmap_mode="r")
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="reads /proc, and calls glibc")
+class TestResidentMemory:
+    def test_the_measure_sees_an_array_that_cpp_makes(self, large_map):
+        model = ms.GaussianMixture(1).fit(large_map[:500])
+        large_map.sum()
+        assert peak_resident_memory(lambda: model.impute(large_map)) > 1.5 * large_map.nbytes
+
+    @pytest.mark.parametrize("kind", ESTIMATORS)
+    def test_the_core_does_not_copy_a_memory_map(self, kind, large_map):
+        if kind is ms.SequentialClassifier:
+            pytest.xfail("it copies the rows as float64")
+        large_map.sum()  # The map's own pages count as resident too.
+        y = np.full(len(large_map), -1, np.int8)
+        y[:600] = np.arange(600) % 3
+        model = make(kind, n_threads=1)
+        held = peak_resident_memory(lambda: model.fit(large_map, y).predict(large_map))
+        # The sample, the labels and the predictions come to less than one copy.
+        assert held < 1.4 * large_map.nbytes

@@ -141,3 +141,54 @@ def test_threadpoolctl_sets_the_default(capsys):
     assert "threads: 3\n" in limited
     assert "threads: 1\n" in capsys.readouterr().out
     assert f"mixscout: {ms.__version__}\ninstruction set: " in limited
+
+
+@on_linux
+def test_a_threadpoolctl_context_leaves_no_limit_behind():
+    script = """
+        import joblib, os, threadpoolctl
+        os.environ.pop("OMP_NUM_THREADS", None)
+        with threadpoolctl.threadpool_limits(1, user_api="blas"):
+            pass
+        with threadpoolctl.threadpool_limits(5):
+            with threadpoolctl.threadpool_limits(3):
+                pass
+            print(ms._core.default_threads())
+        print(ms._core.default_threads() == joblib.cpu_count())
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        print(ms._core.default_threads())
+    """
+    assert run(script).split() == ["5", "True", "1"]
+
+
+def test_python_exits_cleanly_while_daemon_threads_fit():
+    script = """
+        import threading, time
+        from functools import partial
+        from mixscout import _blocks
+        X = np.random.default_rng(0).normal(size=(20_000, 3))
+        endless = partial(ms.GaussianMixture, 8, algorithm="em", tol=0, max_iter=10**8)
+        small = ms.GaussianMixture(1).fit(X[:50])
+        _blocks._BLOCK_CELLS, _blocks._MANY_ROWS = 30_000, 10_000
+
+        def predict_for_ever():
+            while True:
+                small.predict(X[:5000])
+
+        class SlowToGo:
+            def __del__(self, sleep=time.sleep, model=small._model, rows=ms._core.Samples(X[:9]),
+                        control=ms._core.Control(1), write=sys.stdout.write):
+                sleep(0.5)
+                write(str(len(model.predict(rows, control))))
+
+        for job in (
+            lambda: endless().fit(X),
+            lambda: endless(callback=lambda record: time.sleep(0.01)).fit(X),
+            lambda: endless().fit((100 * X).astype(int)),
+            predict_for_ever,
+        ):
+            threading.Thread(target=job, daemon=True).start()
+        time.sleep(0.5)
+        sys.slow_to_go = SlowToGo()
+    """
+    assert run(script) == "9"

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "base/cpu_quota.hpp"
 #include "kernels/interface.hpp"
 #include "mixscout/limits.hpp"
 
@@ -103,12 +104,15 @@ int default_threads() {
   if (const int limit = thread_limit.load(); limit > 0) return limit;
   const char* variable = std::getenv("OMP_NUM_THREADS");
   const long cap = variable != nullptr ? std::strtol(variable, nullptr, 10) : 0;
-  return static_cast<int>(std::min<long>(usable_cores(), cap > 0 ? cap : kMaxThreads));
+  static const int quota = cpu_quota().value_or(kMaxThreads);
+  return static_cast<int>(std::min<long>({usable_cores(), quota, cap > 0 ? cap : kMaxThreads}));
 }
 
 }  // namespace mixscout
 
 int mixscout_get_default_threads() { return mixscout::default_threads(); }
+
+int mixscout_get_thread_limit() { return mixscout::thread_limit; }
 
 void mixscout_set_default_threads(int n_threads) {
   mixscout::thread_limit = std::clamp(n_threads, 0, mixscout::kMaxThreads);

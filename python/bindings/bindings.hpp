@@ -1,6 +1,7 @@
 // The parts of the extension module, one for each subject.
 #pragma once
 
+#include "gil.hpp"
 #include "record.hpp"
 
 namespace mixscout::python {
@@ -8,7 +9,7 @@ namespace mixscout::python {
 using pybind11::literals::operator""_a;
 
 /// Marks a call that runs without the GIL.
-using WithoutGil = py::call_guard<py::gil_scoped_release>;
+using WithoutGil = py::call_guard<GilReleased>;
 
 /// Unlike the fields of a record, the arrays of a pair reach Python without a copy.
 template <class AnyPredictor>

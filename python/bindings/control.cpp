@@ -6,17 +6,25 @@ namespace mixscout::python {
 namespace {
 
 void raise_pending_signal() {
-  const py::gil_scoped_acquire gil;
+  const GilHeld gil;
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
 
-Control interruptible_control(int n_threads,
-                              std::optional<std::function<bool(const Iteration&)>> on_iteration,
+Control interruptible_control(int n_threads, const std::optional<py::function>& on_iteration,
                               std::optional<double> max_time) {
-  return {.n_threads = n_threads,
-          .poll = raise_pending_signal,
-          .on_iteration = std::move(on_iteration).value_or(nullptr),
-          .max_time = max_time};
+  Control control{.n_threads = n_threads,
+                  .poll = raise_pending_signal,
+                  .on_iteration = nullptr,
+                  .max_time = max_time};
+  if (on_iteration) {
+    // Shared, since the core copies a Control without the GIL.
+    control.on_iteration =
+        [function = std::make_shared<py::object>(*on_iteration)](const Iteration& iteration) {
+          const GilHeld gil;
+          return call_python(*function, iteration).cast<bool>();
+        };
+  }
+  return control;
 }
 
 }  // namespace

@@ -16,6 +16,16 @@ std::span<const Scalar> span_of(const Contiguous<Scalar>& array) {
   return {array->data(), static_cast<std::size_t>(array->size())};
 }
 
+template <class Scalar>
+py::array_t<Scalar> copy_of(std::span<const Scalar> entries) {
+  return py::array_t<Scalar>(std::ssize(entries), entries.data());
+}
+
+Samples without_labels(Samples samples) {
+  samples.labels = {};
+  return samples;
+}
+
 Samples view(const py::array& values, const Contiguous<double>& weights,
              const Contiguous<std::int64_t>& labels, const Contiguous<std::int64_t>& start_labels,
              const Contiguous<double>& start_responsibilities, Index first_row) {
@@ -66,7 +76,10 @@ void bind_samples(py::module_& module) {
            "start_responsibilities"_a.noconvert() = py::none(), "first_row"_a = 0,
            py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), py::keep_alive<1, 4>(),
            py::keep_alive<1, 5>(), py::keep_alive<1, 6>())
-      .def_readonly("rows", &Samples::rows);
+      .def_readonly("rows", &Samples::rows)
+      .def_property_readonly("weights", [](const Samples& rows) { return copy_of(rows.weights); })
+      .def_property_readonly("labels", [](const Samples& rows) { return copy_of(rows.labels); })
+      .def("without_labels", &without_labels, py::keep_alive<0, 1>());
 
   Record<RowSelection>(module, "RowSelection")
       .field("capacity", &RowSelection::capacity)

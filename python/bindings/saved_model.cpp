@@ -28,7 +28,7 @@ void bind_saved_model(py::module_& module) {
       "load",
       [](const py::bytes& content) {
         std::istringstream file(content.cast<std::string>());
-        const py::gil_scoped_release released;
+        const GilReleased released;
         return load(file);
       },
       "content"_a);

@@ -6,14 +6,20 @@ namespace {
 
 class PythonSource : public DataSource {
  public:
-  [[nodiscard]] Index columns() const override {
-    PYBIND11_OVERRIDE_PURE(Index, DataSource, columns);
-  }
+  [[nodiscard]] Index columns() const override { return answer<Index>("columns"); }
   [[nodiscard]] Survey survey(const SurveyRequest& request) const override {
-    PYBIND11_OVERRIDE_PURE(Survey, DataSource, survey, request);
+    return answer<Survey>("survey", request);
   }
   [[nodiscard]] Statistics pass(const PassRequest& request) const override {
-    PYBIND11_OVERRIDE_PURE_NAME(Statistics, DataSource, "run_pass", pass, request);
+    return answer<Statistics>("run_pass", request);
+  }
+
+ private:
+  template <class Result>
+  Result answer(const char* method, const auto&... request) const {
+    const GilHeld gil;
+    const py::object self = py::cast(static_cast<const DataSource*>(this));
+    return py::cast<Result>(call_python(self.attr(method), request...));
   }
 };
 

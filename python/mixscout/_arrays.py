@@ -5,28 +5,24 @@ from __future__ import annotations
 import contextlib
 import reprlib
 import sys
-from collections.abc import Iterable
+from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from . import _core
+from ._frames import NUMERIC_KINDS, column_cells, float_type, plain_matrix, through_narwhals
+from ._frames import Array as Array
 
-Array = NDArray[Any]
 _VIEWABLE = (np.dtype(np.float64), np.dtype(np.float32))
-NUMERIC_KINDS = frozenset("fiub")
-_PLAIN_CELLS = (float, int, np.floating, np.integer, np.bool_, type(None))
+_PLAIN_CELLS = (float, int, np.floating, np.integer, np.bool_, Decimal, type(None))
 
 
 class CellTypeError(_core.DataError, TypeError):
     """A cell that is not a number. scikit-learn's users expect either base class."""
-
-
-def is_instance(value: object, module: str, name: str) -> bool:
-    """Test for a class of an optional package, without importing that package."""
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
 def is_missing(cell: object) -> bool:
@@ -45,10 +41,10 @@ def is_viewable(X: Array) -> bool:
 def as_matrix(X: Any, first_row: int = 0) -> Array:
     """Return X as aligned float32 or float64 with NaN for missing cells; a view if possible."""
     if type(X) is not np.ndarray:
-        X = _as_array(X)
+        X = as_array(X, first_row)
     check_matrix_shape(X.shape)
-    if is_viewable(X):
-        return X  # type: ignore[no-any-return]
+    if type(X) is np.ndarray and is_viewable(X):
+        return X
     return _as_floats(X, "X", first_row, 0)
 
 
@@ -64,69 +60,76 @@ def check_matrix_shape(shape: tuple[Any, ...]) -> None:
         )
 
 
+def check_not_empty(shape: tuple[int, ...]) -> None:
+    if shape[0] == 0:
+        raise ValueError(
+            f"X is empty: it has 0 sample(s) (shape={shape}) while a minimum of 1 is required."
+        )
+
+
 def as_weights(sample_weight: Any, first_row: int = 0) -> Array:
-    column = _as_array(sample_weight)
-    if column.dtype != np.float64:
+    column = as_array(sample_weight)
+    if column.dtype != np.float64 or np.ma.is_masked(column):
         column = _as_floats(column.reshape(-1, 1), "sample_weight", first_row, -1).reshape(
             column.shape
         )
     return np.require(column, np.float64, ["C", "A"])
 
 
-def _as_array(values: Any) -> Array:
-    if is_instance(values, "pandas", "DataFrame"):
-        return _from_pandas(values)
-    if is_instance(values, "polars", "DataFrame"):
-        return _from_polars(values)
+def as_array(values: Any, first_row: int = 0) -> Array:
+    """Return a plain array, or a masked one if there are nulls. A frame gives floats."""
+    array = values if isinstance(values, np.ndarray) else _convert(values, first_row)
+    return array if np.ma.is_masked(array) else np.asarray(array)
+
+
+def _convert(values: Any, first_row: int) -> Array:
+    if isinstance(values, list | tuple):
+        return _from_list(values)
+    if (matrix := plain_matrix(values)) is not None:
+        return matrix
+    values = through_narwhals(values)
+    if isinstance(values, nw.DataFrame):
+        return _from_frame(values, first_row)
+    if isinstance(values, nw.Series):
+        return column_cells(values)
     if issparse(values):
         raise CellTypeError("Sparse data is not supported: pass X.toarray().")
-    if isinstance(values, np.ma.MaskedArray):
-        exact = values.dtype.kind in NUMERIC_KINDS
-        return np.asarray(np.ma.filled(values.astype(np.float64 if exact else object), np.nan))
-    try:
-        array = np.asarray(values)
-    except ValueError as error:
-        raise ValueError(f"The rows of the data must have equal lengths: {error}") from None
-    if array.dtype.kind in "US" and isinstance(values, list | tuple):
-        return np.asarray(values, dtype=object)  # Keep the numbers apart from the text.
+    is_array = hasattr(values, "__array__") or hasattr(values, "__array_interface__")
+    if hasattr(values, "shape") and not (is_array or isinstance(values, Sequence)):
+        # NumPy would take it apart, one slow item at a time.
+        part = "adata.X or an entry of adata.obsm" if hasattr(values, "obsm") else "its values"
+        raise CellTypeError(f"{type(values).__name__} is not an array or a frame: pass {part}.")
+    array: Array = np.asanyarray(values)
     return array
 
 
-def _from_pandas(frame: Any) -> Array:
-    dtypes = set(frame.dtypes.array)
-    if all(dtype.kind in NUMERIC_KINDS for dtype in dtypes):
-        single = all(dtype.kind == "f" and dtype.itemsize == 4 for dtype in dtypes)
-        nullable = not all(isinstance(dtype, np.dtype) for dtype in dtypes)
-        missing = {"na_value": np.nan} if nullable else {}
-        return np.asarray(frame.to_numpy(np.float32 if single else np.float64, **missing))
-    return _from_columns((column for _, column in frame.items()), frame.shape)
+def _from_list(rows: Sequence[Any]) -> Array:
+    has_masks = any(issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, rows)))
+    try:
+        array: Array = np.ma.asarray(rows) if has_masks else np.asarray(rows)
+    except ValueError as error:
+        raise ValueError(f"The rows of the data must have equal lengths: {error}") from None
+    if array.dtype.kind in "US":
+        return np.asarray(rows, dtype=object)  # Keep the numbers apart from the text.
+    return array
 
 
-def _from_polars(frame: Any) -> Array:
-    polars = sys.modules["polars"]
-    dtypes = set(frame.dtypes)
-    if dtypes in ({polars.Float32}, {polars.Float64}):
-        return np.asarray(frame.to_numpy())
-    if all(dtype.is_numeric() or dtype in (polars.Boolean, polars.Null) for dtype in dtypes):
-        return np.asarray(frame.cast(polars.Float64).to_numpy())
-    return _from_columns(frame.iter_columns(), frame.shape)
-
-
-def _from_columns(columns: Iterable[Any], shape: tuple[int, int]) -> Array:
-    """Convert a frame column by column, so that only those of other types become objects."""
-    values = np.empty(shape, order="F")
-    for position, column in enumerate(columns):
-        cells = column.to_numpy()
-        if cells.ndim != 1:  # Its cells are lists or records.
-            cells = np.fromiter(column, object, shape[0])
-        values[:, [position]] = _as_floats(cells[:, None], "X", 0, position)
+def _from_frame(frame: nw.DataFrame[Any], first_row: int) -> Array:
+    """Convert column by column, so that only the columns that are not numbers become objects."""
+    values: Array = np.empty(frame.shape, float_type(frame.schema.values()), order="F")
+    for position, column in enumerate(frame.iter_columns()):
+        cells = column_cells(column)[:, None]
+        values[:, position] = _as_floats(cells, "X", first_row, position)[:, 0]
     return values
 
 
 def _as_floats(cells: Array, name: str, first_row: int, first_column: int) -> Array:
     """Convert a matrix that starts at this row and column of what the user calls `name`."""
+    if isinstance(cells, np.ma.MaskedArray):
+        is_number = cells.dtype.kind in NUMERIC_KINDS
+        cells = np.ma.filled(cells.astype(np.float64 if is_number else object), np.nan)
     if cells.dtype.kind in NUMERIC_KINDS or cells.size == 0:
-        return cells.astype(np.float64)
+        return cells.astype(np.float64, copy=not cells.flags.aligned)
     if cells.dtype.kind == "c":
         raise ValueError("Complex data not supported: pass the real and imaginary parts.")
     if cells.dtype == object:

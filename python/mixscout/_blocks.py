@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from . import _core
-from ._arrays import NUMERIC_KINDS, Array, as_matrix, is_viewable
+from ._arrays import Array, as_matrix, is_viewable
+from ._frames import NUMERIC_KINDS
 from ._source import Source
 from ._table import Columns, MemoryTable, RowFunction
 
@@ -33,8 +34,7 @@ class BlockTable(MemoryTable):
 
     def __init__(self, X: Array) -> None:
         self.values = X
-        self.n_rows, n_columns = X.shape
-        self.columns = Columns(n_columns, None)
+        self.columns = Columns(X.shape[1], None)
         self.attached = {}
 
     def fit(self, function: Callable[..., T], *arguments: Any) -> T:

@@ -41,16 +41,22 @@ def cmake_prefix() -> str:
     return str(Path(_core.__file__).parent)
 
 
+class _Unlimited(int):
+    """The default while no limit is set. threadpoolctl hands it back when any context ends."""
+
+
 class _ThreadController(threadpoolctl.LibController):
     user_api = internal_api = "mixscout"
     filename_prefixes = ("libmixscout",)
     check_symbols = ("mixscout_get_default_threads",)
 
     def get_num_threads(self) -> int:
-        return int(self.dynlib.mixscout_get_default_threads())
+        return self.dynlib.mixscout_get_thread_limit() or _Unlimited(_core.default_threads())
 
     def set_num_threads(self, num_threads: int) -> None:
-        self.dynlib.mixscout_set_default_threads(num_threads)
+        self.dynlib.mixscout_set_default_threads(
+            0 if isinstance(num_threads, _Unlimited) else num_threads
+        )
 
     def get_version(self) -> str:
         return _core.version()

@@ -5,26 +5,51 @@ from __future__ import annotations
 import itertools
 import operator
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial, reduce
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import dask.array as da
 import numpy as np
-from dask.base import compute, get_scheduler, persist
-from dask.delayed import Delayed, delayed
+from dask.base import get_scheduler, persist
+from dask.delayed import Delayed
 from dask.task_spec import Task, TaskRef
 
 from . import _core
-from ._arrays import Array, as_matrix, check_matrix_shape
+from ._arrays import Array, as_matrix, as_weights, check_matrix_shape, check_not_empty
 from ._labels import distinct_labels
 from ._source import Source
-from ._table import Columns, Converter, RowFunction, Table, is_lazy, map_entries, with_known_lengths
+from ._table import (
+    Columns,
+    Converter,
+    LabelReader,
+    RowFunction,
+    Table,
+    is_dask_array,
+    with_known_lengths,
+)
 
 T = TypeVar("T")
 Graph = dict[Any, Any]
+#: Entries that go with the rows, each with the function that converts a chunk of them.
+Attached = Mapping[str, tuple[Any, Any]]
 #: The results that one task adds up. The tree is fixed, so scheduling changes no bit.
 _FAN_IN = 16
+#: How the keys begin in the two kinds of shuffle that leave rows in the order of their arrival.
+_UNORDERED_SHUFFLES = ("zpartd-", "shuffle-barrier-")
+
+
+class Chunks(NamedTuple):
+    """The tasks that make the chunks of the "values" and of what is attached to them."""
+
+    graph: Graph
+    keys: dict[str, list[Any]]
+    lengths: tuple[int, ...]
+
+    def with_array(self, name: str, array: Any) -> Chunks:
+        graph = dict(array.__dask_optimize__(array.__dask_graph__(), array.__dask_keys__()))
+        keys = [(array.name, i, *(0,) * (array.ndim - 1)) for i in range(len(self.lengths))]
+        return Chunks(self.graph | graph, self.keys | {name: keys}, self.lengths)
 
 
 class DaskTable(Table):
@@ -33,94 +58,126 @@ class DaskTable(Table):
     def __init__(self, X: Any, names: Array | None) -> None:
         array = with_known_lengths(X)
         check_matrix_shape(array.shape)
-        self.n_rows, n_columns = array.shape
-        self.columns = Columns(n_columns, names)
+        check_not_empty(array.shape)
+        self.columns = Columns(array.shape[1], names)
         self.attached = {}
-        self._array = array.rechunk({1: -1}) if array.numblocks[1] > 1 else array
-        self._lengths: tuple[int, ...] = self._array.chunks[0]
+        self._rows = array.rechunk({1: -1}) if array.numblocks[1] > 1 else array
+        self._array_chunks = Chunks({}, {}, self._rows.chunks[0]).with_array("values", self._rows)
+
+    @property
+    def n_rows(self) -> int:
+        return sum(self._row_chunks(self.attached).lengths)
 
     def fit(self, function: Callable[..., T], *arguments: Any) -> T:
-        total = partial(self._total, _with_arrays_persisted(self._graph()))
-        return function(Source(self, total), *arguments)
+        chunks = self._chunks(self.attached)
+        chunks = chunks._replace(graph=_with_arrays_persisted(chunks.graph))
+        return function(Source(self, partial(self._total, chunks)), *arguments)
 
     def per_row(self, function: RowFunction[Any], control: _core.Control) -> Any:
-        # No rows are enough to learn the type and shape of the result.
-        empty = function(_core.Samples(np.empty((0, self.columns.n_columns))), control)
-        tasks = self._tasks(function)
-        graph = self._graph() | tasks
+        empty, chunks = self._result_for_no_rows(function, control), self._chunks(self.attached)
+        tasks = self._tasks(chunks, function)
+        graph = chunks.graph | tasks
 
         def gather(like: Array, pick: Callable[[Any], Array]) -> Any:
-            name, zeros = _new_name("rows"), (0,) * (like.ndim - 1)
-            blocks = dict(_task((name, i, *zeros), pick, key) for i, key in enumerate(tasks))
-            chunks = (self._lengths, *((width,) for width in like.shape[1:]))
-            return da.Array(graph | blocks, name, chunks, meta=like)
+            name, zeros = new_name("rows"), (0,) * (like.ndim - 1)
+            blocks = dict(task((name, i, *zeros), pick, key) for i, key in enumerate(tasks))
+            sizes = (chunks.lengths, *((width,) for width in like.shape[1:]))
+            return da.Array(graph | blocks, name, sizes, meta=like)
 
         if isinstance(empty, tuple):
             return tuple(gather(like, operator.itemgetter(i)) for i, like in enumerate(empty))
         return gather(empty, np.asarray)
 
     def per_chunk(self, function: RowFunction[T], control: _core.Control) -> list[T]:
-        tasks = self._tasks(function)
-        return list(self._compute(self._graph() | tasks, list(tasks)))
+        chunks = self._chunks(self.attached)
+        return self._compute(chunks.graph, self._tasks(chunks, function))
 
-    def entries(self, key: str) -> Any:
-        if key not in self.attached:
-            return None
-        entries, convert = self.attached[key]
-        return map_entries(lambda block: convert(block, 0), entries)
+    def attach(self, key: str, name: str, entries: Any, convert: Converter) -> None:
+        self.attached[key] = self._aligned(name, entries), convert
 
-    def _graph(self) -> Graph:
-        """Return the optimised tasks that make the chunks of every array."""
-        arrays = [self._array, *(entries for entries, _ in self.attached.values())]
-        graph: Graph = {}
-        for array in arrays:
-            graph |= dict(array.__dask_optimize__(array.__dask_graph__(), array.__dask_keys__()))
-        return graph
+    def _aligned(self, name: str, entries: Any) -> Any:
+        if self._is_paired(entries):
+            return entries
+        entries = with_known_lengths(entries)
+        check_fixed_order(
+            name, [*self._row_chunks(self.attached).graph, *getattr(entries, "dask", ())]
+        )
+        self._check_length(name, entries)
+        return entries
 
-    def _tasks(self, function: RowFunction[Any]) -> Graph:
+    def _is_paired(self, entries: Any) -> bool:
+        """Return whether the entries come with `_row_chunks`, and not by position."""
+        return False
+
+    def _row_chunks(self, attached: Attached) -> Chunks:
+        return self._array_chunks
+
+    def _chunks(self, attached: Attached) -> Chunks:
+        chunks = self._row_chunks(attached)
+        for key, (entries, _) in attached.items():
+            if key not in chunks.keys:
+                sizes = (chunks.lengths, *entries.shape[1:])
+                is_lazy = is_dask_array(entries)
+                array = entries.rechunk(sizes) if is_lazy else da.from_array(entries, sizes, False)
+                chunks = chunks.with_array(key, array)
+        return chunks
+
+    def _converters(self) -> dict[str, Converter]:
+        return {key: convert for key, (_, convert) in self.attached.items()}
+
+    def _result_for_no_rows(self, function: RowFunction[T], control: _core.Control) -> T:
+        """No rows are enough to learn the type and shape of a result."""
+        return function(_core.Samples(np.empty((0, self.columns.n_columns))), control)
+
+    def _tasks(self, chunks: Chunks, function: RowFunction[Any]) -> Graph:
         """Return one task for each chunk, in order, which applies the function to its rows."""
-        name = _new_name("chunk")
-        converters = {key: convert for key, (_, convert) in self.attached.items()}
-        arrays = [self._array, *(entries for entries, _ in self.attached.values())]
-        first_rows = itertools.accumulate(self._lengths[:-1], initial=0)
+        name, run = (
+            new_name("chunk"),
+            partial(run_chunk, function, self.columns, self._converters()),
+        )
+        first_rows = itertools.accumulate(chunks.lengths[:-1], initial=0)
+        inputs = zip(
+            first_rows, *map(chunks.keys.__getitem__, ("values", *self.attached)), strict=True
+        )
         return dict(
-            _task(
-                (name, i),
-                partial(_run_chunk, function, self.columns, converters, first_row),
-                *((array.name, i, *(0,) * (array.ndim - 1)) for array in arrays),
-            )
-            for i, first_row in enumerate(first_rows)
+            task((name, i), partial(run, first_row), *keys)
+            for i, (first_row, *keys) in enumerate(inputs)
         )
 
-    def _total(self, chunks: Graph, function: RowFunction[Any]) -> Any:
-        level = self._tasks(function)
-        graph = chunks | level
+    def _total(self, chunks: Chunks, function: RowFunction[Any]) -> Any:
+        graph, level = dict(chunks.graph), self._tasks(chunks, function)
         while len(level) > 1:
-            name, keys = _new_name("sum"), list(level)
-            starts = range(0, len(keys), _FAN_IN)
-            level = dict(_task((name, i), _add, *keys[i : i + _FAN_IN]) for i in starts)
             graph |= level
-        return self._compute(graph, list(level))[0]
+            name, keys = new_name("sum"), list(level)
+            starts = range(0, len(keys), _FAN_IN)
+            level = dict(task((name, i), _add, *keys[i : i + _FAN_IN]) for i in starts)
+        return self._compute(graph, level)[0]
 
-    def _compute(self, graph: Graph, keys: list[Any]) -> Sequence[Any]:
-        results: Sequence[Any] = get_scheduler(collections=[self._array])(graph, keys)
-        return results
+    def _compute(self, graph: Graph, tasks: Graph) -> list[Any]:
+        return list(get_scheduler(collections=[self._rows])(graph | tasks, list(tasks)))
 
-    def _chunked(self, entries: Any) -> Any:
-        chunks = (self._lengths, *entries.shape[1:])
-        if is_lazy(entries):
-            return entries.rechunk(chunks)
-        return da.from_array(entries, chunks, name=False)
+    def _distinct_labels(self, y: Any, read: LabelReader) -> list[Array]:
+        chunks = self._chunks(self.attached | {"labels": (y, read)})
+        name, used = (
+            new_name("labels"),
+            [key for key in ("labels", "weights") if key in chunks.keys],
+        )
+        inputs = enumerate(zip(*map(chunks.keys.__getitem__, used), strict=True))
+        tasks = dict(
+            task((name, i), partial(_distinct_in_chunk, read), *keys) for i, keys in inputs
+        )
+        return self._compute(chunks.graph, tasks)
 
-    def _align(self, entries: Any, convert: Converter) -> tuple[Any, Converter]:
-        return self._chunked(entries), convert
 
-    def _distinct_labels(self, y: Any) -> list[Array]:
-        arrays = [self._chunked(y)]
-        if "weights" in self.attached:
-            arrays.append(self.attached["weights"][0])
-        blocks = zip(*(array.to_delayed() for array in arrays), strict=True)
-        return list(compute(*itertools.starmap(delayed(_distinct_in_chunk), blocks)))
+def check_fixed_order(name: str, keys: Iterable[Any]) -> None:
+    """Refuse to match entries by position, if one of these tasks puts rows in no fixed order."""
+    steps = (key[0] if isinstance(key, tuple) else key for key in keys)
+    if any(str(step).startswith(_UNORDERED_SHUFFLES) for step in steps):
+        raise ValueError(
+            f"{name} would be matched to the rows of X by position, but a Dask join or shuffle "
+            "orders rows differently each time. Take both as columns of one Dask data frame, "
+            "or call persist() on that frame first."
+        )
 
 
 def _with_arrays_persisted(graph: Graph) -> Graph:
@@ -131,15 +188,15 @@ def _with_arrays_persisted(graph: Graph) -> Graph:
     return graph | {array.key: array.__dask_graph__()[array.key] for array in persisted}
 
 
-def _task(key: Any, function: Callable[..., Any], *inputs: Any) -> tuple[Any, Task]:
+def task(key: Any, function: Callable[..., Any], *inputs: Any) -> tuple[Any, Task]:
     return key, Task(key, function, *map(TaskRef, inputs))
 
 
-def _new_name(step: str) -> str:
+def new_name(step: str) -> str:
     return f"mixscout-{step}-{uuid.uuid4().hex}"
 
 
-def _run_chunk(
+def run_chunk(
     function: RowFunction[T],
     columns: Columns,
     converters: Mapping[str, Converter],
@@ -163,5 +220,5 @@ def _add(*results: T) -> T:
     return reduce(operator.add, results)
 
 
-def _distinct_in_chunk(y: Any, weights: Any = None) -> Array:
-    return distinct_labels(np.asarray(y), weights)
+def _distinct_in_chunk(read: LabelReader, y: Any, weights: Any = None) -> Array:
+    return distinct_labels(read(y), None if weights is None else as_weights(weights))

@@ -6,17 +6,16 @@ import functools
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, cast
 
-import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import validate_data
 
 from . import _core
 from ._arrays import Array
 from ._control import thread_count
+from ._names import check_names, column_names
 from ._read_only import ReadOnlyArray, read_only
-from ._reading import column_names, read_table
-from ._table import Columns, RowFunction, Table, is_dask, is_lazy
+from ._reading import read_table
+from ._table import Columns, RowFunction, Table, is_dask
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -98,10 +97,7 @@ class Estimator(BaseEstimator):
         self._require_fit()
         n_columns, expected = self._columns
         names = column_names(X)
-        if names is not expected and not np.array_equal(names, expected):  # type: ignore[arg-type]
-            # scikit-learn words the error, or the warning if only one side has names.
-            named = X._meta if is_dask(X) else X
-            validate_data(self, named, skip_check_array=True, reset=False, ensure_2d=False)
+        check_names(names, expected, type(self).__name__)
         table = read_table(X, names, sample_weight)
         if table.columns.n_columns != n_columns:
             raise ValueError(
@@ -119,7 +115,7 @@ class Estimator(BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         # A lazy attribute holds the graph of the training data, which is no part of the model.
-        state = {key: value for key, value in super().__getstate__().items() if not is_lazy(value)}
+        state = {key: value for key, value in super().__getstate__().items() if not is_dask(value)}
         if "_state" in state:
             state["_state"] = without_lazy(state["_state"])
         # NumPy's pickles and copies forget that an array was read-only.
@@ -132,7 +128,7 @@ class Estimator(BaseEstimator):
 
 
 def without_lazy(state: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: None if is_lazy(value) else value for key, value in state.items()}
+    return {key: None if is_dask(value) else value for key, value in state.items()}
 
 
 def check_rows(labels: Array | None, outliers: Array | None, n_groups: int) -> None:

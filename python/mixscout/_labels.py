@@ -8,10 +8,12 @@ from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
-from ._arrays import Array, is_instance, is_missing
+from ._arrays import Array, as_array, is_missing
+from ._frames import through_narwhals
 
 NO_LABEL = -1
 _HOW_TO_LABEL = "give one entry for each row of X, with -1, None or NaN for the unlabelled rows"
@@ -23,22 +25,68 @@ def as_labels(y: Any) -> Array:
         raise ValueError(
             f"A classifier requires y to be passed, but the target y is None: {_HOW_TO_LABEL}."
         )
-    if is_instance(y, "pandas", "DataFrame") and y.shape[1] == 1:
-        y = y.to_numpy(object)
-    if isinstance(y, np.ma.MaskedArray):
-        y = np.where(np.ma.getmaskarray(y), np.array(None), y.data.astype(object))
-    elif is_instance(y, "polars", "Series") and y.null_count() > 0:
-        y = y.to_list()
-    elif not isinstance(getattr(y, "dtype", None), np.dtype) and hasattr(y, "isna"):
-        y = y.astype(object)
-    labels = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
+    labels = _as_cells(y)
     if labels.ndim == 2 and labels.shape[1] == 1:
         message = "A column-vector y was passed when a 1d array was expected."
         warnings.warn(message, DataConversionWarning, stacklevel=4)
-        return labels[:, 0]
+        labels = labels[:, 0]
     if labels.ndim != 1:
         raise ValueError(f"y should be a 1d array, not of shape {labels.shape}: {_HOW_TO_LABEL}.")
-    return labels
+    if labels.dtype.kind in "uUST":
+        _check_for_converted_marks(np.ma.compressed(labels))
+    if isinstance(labels, np.ma.MaskedArray):
+        labels = np.where(labels.mask, np.array(None), labels.data.astype(object))
+    if labels.dtype.kind not in "OT":
+        return labels
+    labels = labels.astype(object, copy=False)
+    if {bytes, type(np.ma.masked)}.isdisjoint(map(type, labels.tolist())):
+        return labels
+    return np.fromiter(map(_plain_label, labels), object, len(labels))
+
+
+def _as_cells(y: Any) -> Array:
+    if isinstance(y, list | tuple):
+        return np.array([_plain_label(label) for label in y] if _has_masks(y) else y, object)
+    y = through_narwhals(y)
+    if isinstance(y, nw.DataFrame):
+        return as_array(np.ma.column_stack([as_array(column) for column in y.iter_columns()]))
+    return as_array(y)
+
+
+def _has_masks(labels: Iterable[Any]) -> bool:
+    return type(np.ma.masked) in set(map(type, labels))
+
+
+def _plain_label(label: Any) -> Any:
+    if isinstance(label, bytes):  # As h5py gives text.
+        return label.decode(errors="backslashreplace")
+    return None if label is np.ma.masked else label
+
+
+def _check_for_converted_marks(y: Array) -> None:
+    """Refuse what NumPy makes of a mark for "unlabelled" in an array that cannot hold it."""
+    if y.dtype.kind == "u":
+        if y.max(initial=0) == (largest := np.iinfo(y.dtype).max):
+            raise ValueError(
+                f"y has {largest}, which is what -1 becomes in an array of {y.dtype}. Convert y "
+                f"with astype(int) before marking unlabelled rows, or if {largest} is a class."
+            )
+        return
+    marks = np.array(["None", "nan", "<NA>", "-1"]).astype(
+        y.dtype
+    )  # Cut to its width, as they are.
+    found = [mark for mark in marks if not _is_unlabelled(mark) and (y == mark).any()]
+    if not found:
+        return
+    message = (
+        f"y has {str(found[0])!r}, which is what None, NaN or -1 becomes in an array of {y.dtype}. "
+        "Convert y with astype(object) before marking unlabelled rows, or if that is a class."
+    )
+    if len(found[0]) > 1:
+        raise ValueError(message)
+    # One letter is as often a class: N for "no" or "normal", next to one other.
+    if len(np.unique(y)) > 2:
+        warnings.warn(message, DataConversionWarning, stacklevel=5)
 
 
 def _is_unlabelled(label: object) -> bool:

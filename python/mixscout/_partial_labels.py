@@ -81,12 +81,11 @@ class PartialLabelClassifier(ClassifierMixin, Estimator):
         """
         table = self._read(X, sample_weight)
         true_classes = table.attach_labels(y)
-        truth, weights = table.detach("labels"), table.entries("weights")
         # The code of each class of the model among those of y.
         translation = encode_labels(self._class_of_code.astype(object), true_classes)
-        predicted = map_entries(translation.take, self._per_row(self._model.predict, table))
-        counted = (truth != NO_LABEL) * (1 if weights is None else weights)
-        return float((counted * (predicted == truth)).sum() / counted.sum())
+        counts = table.per_chunk(partial(_count_hits, self._model, translation), self._control())
+        right, labelled = np.sum(counts, axis=0)
+        return float(right / labelled)
 
     def _class_names(self) -> list[Any]:
         """Return the class of each of the model's groups."""
@@ -116,6 +115,16 @@ class PartialLabelClassifier(ClassifierMixin, Estimator):
             "new_classes_": np.copy(classes[len(known) :]),
             "transduction_": None if codes is None else map_entries(class_of_code.take, codes),
         }
+
+
+def _count_hits(
+    model: Model, translation: Array, rows: _core.Samples, control: _core.Control
+) -> tuple[float, float]:
+    """Return the weight of the labelled rows that are predicted rightly, and of them all."""
+    truth, weights = rows.labels, rows.weights
+    predicted = translation[model.predict(rows.without_labels(), control)]
+    counted = (truth != NO_LABEL) * (weights if len(weights) > 0 else 1)
+    return counted[predicted == truth].sum(), counted.sum()
 
 
 def _probabilities(

@@ -11,7 +11,7 @@ from . import _core
 from ._arrays import Array
 from ._model import Model
 from ._summary import Section
-from ._table import Columns
+from ._table import Columns, with_known_lengths
 
 N_RUNNERS_UP = 5
 _N_OUTLIERS_LISTED = 10
@@ -32,7 +32,7 @@ def describe_ending(termination: str, n_iter: int) -> str:
 def describe_outliers(outliers: Any) -> str | None:
     if outliers is None:
         return None
-    rows = np.asarray(np.flatnonzero(outliers))
+    rows = np.asarray(np.flatnonzero(with_known_lengths(outliers)))
     if len(rows) == 0:
         return "none"
     listed = ", ".join(map(str, rows[:_N_OUTLIERS_LISTED]))
@@ -51,7 +51,9 @@ def count_rows(labels: Any, n_groups: int) -> list[Any]:
     if labels is None:
         return ["-"] * n_groups
     # Unlike bincount, this makes no wider copy of the labels.
-    counts, _ = np.histogram(labels, bins=n_groups, range=(-0.5, n_groups - 0.5))
+    counts, _ = np.histogram(
+        with_known_lengths(labels), bins=n_groups, range=(-0.5, n_groups - 0.5)
+    )
     return list(np.asarray(counts))
 
 

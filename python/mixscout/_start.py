@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Array
+from ._arrays import Array, as_array
+from ._labels import NO_LABEL
 from ._parameters import bad_parameter, choice
-from ._table import Table, is_lazy, with_known_lengths
+from ._table import Table, is_dask
 
 _SEEDINGS = ("auto", "uniform", "kmeans", "k-means++", "random", "random_from_data")
 
@@ -19,9 +20,9 @@ def attach_start(
     """Return the core's seeding and the number of components, which an array determines."""
     if isinstance(init_params, str):
         return choice("init_params", init_params, _SEEDINGS), n_components
-    start = with_known_lengths(init_params)
-    start = start if is_lazy(start) else np.asarray(start)
-    if start.ndim not in (1, 2) or start.dtype.kind not in "fiub":
+    start: Any = init_params if is_dask(init_params) else as_array(init_params)
+    like = as_array(start._meta) if is_dask(start) else start
+    if like.ndim not in (1, 2) or like.dtype.kind not in "fiub":
         expected = "the name of a seeding, or an array of integer labels or of responsibilities"
         raise bad_parameter("init_params", expected, init_params)
 
@@ -34,15 +35,21 @@ def attach_start(
         table.attach("start_responsibilities", "init_params", start, _as_responsibilities)
         return "given", start.shape[1]
     table.attach("start_labels", "init_params", start, _as_start_labels)
-    return "given", int(start.max()) + 1 if n_components is None else n_components
+    if n_components is not None:
+        return "given", n_components
+    return "given", int(start.max().compute() if is_dask(start) else start.max()) + 1
 
 
 def _as_responsibilities(entries: Any, _first_row: int) -> Array:
-    return np.require(np.asarray(entries), np.float64, ["C", "A"])
+    return np.require(
+        np.ma.filled(as_array(entries).astype(float, copy=False), np.nan), np.float64, ["C", "A"]
+    )
 
 
 def _as_start_labels(entries: Any, first_row: int) -> Array:
-    labels = np.asarray(entries)
+    labels = as_array(entries)
+    if isinstance(labels, np.ma.MaskedArray):
+        labels = np.ma.filled(labels.astype(float), NO_LABEL)
     if labels.dtype.kind == "f":
         fractional = np.flatnonzero((labels != np.round(labels)) | (np.abs(labels) > 2**53))
         if len(fractional) > 0:

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from . import _core
-from ._arrays import Array, as_matrix, as_weights, is_instance
+from ._arrays import Array, as_matrix, as_weights, check_not_empty
+from ._frames import is_instance
 from ._labels import as_labels, distinct_labels, encode_labels, known_classes
 from ._parameters import bad_parameter
 
@@ -20,6 +21,7 @@ T = TypeVar("T")
 RowFunction = Callable[[_core.Samples, _core.Control], T]
 #: Takes the entries of one chunk and the index of its first row, and returns what the core views.
 Converter = Callable[[Any, int], Array]
+LabelReader = Callable[[Any], Array]
 
 
 class Columns(NamedTuple):
@@ -56,28 +58,37 @@ class Columns(NamedTuple):
         return error
 
 
-def is_lazy(value: object) -> bool:
+def is_dask_array(value: object) -> bool:
     return is_instance(value, "dask.array", "Array")
 
 
+def is_dask_frame(value: object) -> bool:
+    """Test for a Dask data frame or series."""
+    return hasattr(type(value), "to_dask_array")
+
+
 def is_dask(value: object) -> bool:
-    """Test for a Dask array, data frame or series."""
-    return is_lazy(value) or hasattr(type(value), "to_dask_array")
+    return is_dask_array(value) or is_dask_frame(value)
 
 
 def with_known_lengths(value: Any) -> Any:
     """Return a Dask collection as an array whose chunk sizes are known, and all else as it is."""
-    if not is_dask(value):
-        return value
-    if not is_lazy(value):
-        return value.to_dask_array(lengths=True)
+    if is_dask_frame(value):
+        from ._dask_frames import as_lazy_array
+
+        return as_lazy_array(value)
     # Without the copy this would alter the caller's array.
-    return value.copy().compute_chunk_sizes() if np.isnan(value.size) else value
+    is_unknown = is_dask_array(value) and np.isnan(value.size)
+    return value.copy().compute_chunk_sizes() if is_unknown else value
 
 
 def map_entries(function: Callable[[Array], Array], entries: Any) -> Any:
     """Apply an elementwise function to a per-row result, which stays lazy if it is."""
-    if is_lazy(entries):
+    if is_dask_frame(entries):
+        from ._dask_frames import map_series
+
+        return map_series(function, entries)
+    if is_dask_array(entries):
         return entries.map_blocks(function, meta=function(np.empty(0, entries.dtype)))
     return function(entries)
 
@@ -86,13 +97,16 @@ class Table(ABC):
     """Rows, with the weights, labels and starts that go with them."""
 
     columns: Columns
-    n_rows: int
     #: By the name that `_core.Samples` gives each.
     attached: dict[str, Any]
 
     @abstractmethod
     def fit(self, function: Callable[..., T], *arguments: Any) -> T:
         """Return `function(data, *arguments)`, for a fit of the core. The control comes last."""
+
+    @property
+    @abstractmethod
+    def n_rows(self) -> int: ...
 
     def fit_whole(self, function: Callable[..., T], *arguments: Any) -> T:
         """As `fit`, for a function that needs all rows as one `_core.Samples`."""
@@ -107,46 +121,34 @@ class Table(ABC):
         """Return the function's small result for each chunk."""
 
     @abstractmethod
-    def _align(self, entries: Any, convert: Converter) -> Any:
-        """Return the converted entries, in the same chunks as the rows."""
-
-    @abstractmethod
-    def _distinct_labels(self, y: Any) -> list[Array]:
-        """Return the distinct labels of each chunk."""
-
-    @abstractmethod
-    def entries(self, key: str) -> Any:
-        """Return what is attached under this key, converted, or None."""
-
-    def detach(self, key: str) -> Any:
-        """Return `entries(key)`, which the core then no longer sees."""
-        entries = self.entries(key)
-        del self.attached[key]
-        return entries
-
     def attach(self, key: str, name: str, entries: Any, convert: Converter) -> None:
         """Attach one entry to each row. `name` is the user's word for them."""
-        self._check_length(name, entries)
-        self.attached[key] = self._align(entries, convert)
+
+    @abstractmethod
+    def _aligned(self, name: str, entries: Any) -> Any:
+        """Return the entries in a form that can be read beside the rows."""
+
+    @abstractmethod
+    def _distinct_labels(self, y: Any, read: LabelReader) -> list[Array]:
+        """Return the distinct labels of each chunk."""
 
     def attach_weights(self, sample_weight: Any) -> None:
         if sample_weight is None:
             return
-        weights = with_known_lengths(sample_weight)
-        weights = weights if is_lazy(weights) else as_weights(weights)
+        weights = sample_weight if is_dask(sample_weight) else as_weights(sample_weight)
         if weights.ndim == 0:
             weights = np.full(self.n_rows, weights)
         if weights.ndim != 1:
-            raise ValueError(f"sample_weight must be 1D, and has shape {weights.shape}")
+            raise ValueError(f"sample_weight must be 1D, and has {weights.ndim} dimensions")
         self.attach("weights", "sample_weight", weights, as_weights)
 
     def attach_labels(self, y: Any) -> Array:
         """Attach the codes of the labels, and return the known classes. Attach weights first."""
-        y = with_known_lengths(y)
-        labels = y if is_lazy(y) and y.ndim == 1 else as_labels(y)
-        self._check_length("y", labels)
-        classes = known_classes(self._distinct_labels(labels), self.n_rows)
-        self.attached["labels"] = self._align(labels, partial(_encode_chunk, classes))
+        # Lazy labels are checked as their chunks are computed.
+        labels, read = (y, as_labels) if is_dask(y) else (as_labels(y), np.asarray)
+        labels = self._aligned("y", labels)
+        classes = known_classes(self._distinct_labels(labels, read), self.n_rows)
+        self.attach("labels", "y", labels, partial(_encode_chunk, classes, read))
         return classes
 
     def _check_length(self, name: str, entries: Any) -> None:
@@ -158,8 +160,8 @@ class Table(ABC):
             )
 
 
-def _encode_chunk(classes: Array, y: Any, _first_row: int) -> Array:
-    return encode_labels(np.asarray(y), classes)
+def _encode_chunk(classes: Array, read: LabelReader, y: Any, _first_row: int) -> Array:
+    return encode_labels(read(y), classes)
 
 
 class MemoryTable(Table):
@@ -170,9 +172,13 @@ class MemoryTable(Table):
             self.values = as_matrix(X)
         except _core.DataError as error:
             raise Columns(0, names).name_column(error) from None
-        self.n_rows, n_columns = self.values.shape
-        self.columns = Columns(n_columns, names)
+        check_not_empty(self.values.shape)
+        self.columns = Columns(self.values.shape[1], names)
         self.attached = {}
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.values)
 
     def fit(self, function: Callable[..., T], *arguments: Any) -> T:
         try:
@@ -186,11 +192,17 @@ class MemoryTable(Table):
     def per_chunk(self, function: RowFunction[T], control: _core.Control) -> list[T]:
         return [self.fit(function, control)]
 
-    def entries(self, key: str) -> Any:
-        return self.attached.get(key)
+    def attach(self, key: str, name: str, entries: Any, convert: Converter) -> None:
+        self.attached[key] = convert(self._aligned(name, entries), 0)
 
-    def _align(self, entries: Any, convert: Converter) -> Array:
-        return convert(entries, 0)
+    def _aligned(self, name: str, entries: Any) -> Any:
+        if is_dask(entries):
+            from ._dask import check_fixed_order
 
-    def _distinct_labels(self, y: Any) -> list[Array]:
-        return [distinct_labels(np.asarray(y), self.attached.get("weights"))]
+            check_fixed_order(name, entries.dask)
+            entries = entries.compute()
+        self._check_length(name, entries)
+        return entries
+
+    def _distinct_labels(self, y: Any, read: LabelReader) -> list[Array]:
+        return [distinct_labels(read(y), self.attached.get("weights"))]

@@ -17,7 +17,7 @@ MIXSCOUT_EXPORT std::string instruction_set();
 MIXSCOUT_EXPORT std::vector<std::string> supported_instruction_sets();
 
 /// The limit of mixscout_set_default_threads if there is one; otherwise the cores that the process
-/// may use, capped by OMP_NUM_THREADS.
+/// may use, capped by its container's CPU quota and by OMP_NUM_THREADS.
 MIXSCOUT_EXPORT int default_threads();
 
 }  // namespace mixscout
@@ -25,6 +25,8 @@ MIXSCOUT_EXPORT int default_threads();
 // C linkage lets threadpoolctl find these by name.
 extern "C" {
 MIXSCOUT_EXPORT int mixscout_get_default_threads();
+/// What was last set, or 0.
+MIXSCOUT_EXPORT int mixscout_get_thread_limit();
 /// 0 removes the limit.
 MIXSCOUT_EXPORT void mixscout_set_default_threads(int n_threads);
 }

@@ -57,7 +57,7 @@ def density(
     mixture, groups = model._model.mixture, model._model.grouping.groups
     model._per_row(model._model.score, table)  # Checks the weights.
     _, outliers = model._per_row(model._model.assign, table)
-    values, weights = table.values[:, positions[0]], table.entries("weights")
+    values, weights = table.values[:, positions[0]], table.attached.get("weights")
     counted = ~np.isnan(values) & ~outliers & (True if weights is None else weights > 0)
     if not counted.any():
         raise ValueError(f"Column {column!r} has no value to draw")

@@ -1,0 +1,79 @@
+"""Data frames and series in memory, of any library that narwhals knows, as NumPy arrays."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+NUMERIC_KINDS = frozenset("fiub")
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
+    """Test for a class of an optional package, without importing that package."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def through_narwhals(values: Any) -> Any:
+    """Return a frame or a series as narwhals's, and an array or anything else as it is."""
+    if isinstance(getattr(values, "dtype", None), np.dtype):
+        return values  # NumPy's own cells need no translation.
+    # narwhals takes neither bare arrays nor batches, and needs distinct names.
+    if is_instance(values, "pyarrow", "Array"):
+        values = sys.modules["pyarrow"].chunked_array([values])
+    elif is_instance(values, "pyarrow", "RecordBatch"):
+        values = sys.modules["pyarrow"].Table.from_batches([values])
+    elif is_instance(values, "pandas.api.extensions", "ExtensionArray"):
+        values = sys.modules["pandas"].Series(values)
+    elif is_instance(values, "pandas", "DataFrame") and not values.columns.is_unique:
+        values = values.set_axis(range(values.shape[1]), axis=1)
+    wrapped = nw.from_native(values, allow_series=True, pass_through=True)
+    if isinstance(wrapped, nw.LazyFrame):
+        raise ValueError(
+            f"A {type(values).__name__} holds a query, not rows: pass its result, as X.collect()."
+        )
+    return wrapped
+
+
+def plain_matrix(X: Any) -> Array | None:
+    """Return a frame of plain numbers as floats, a view if possible; otherwise None.
+
+    This is only a shortcut: narwhals takes longer to list the types than the core to predict a row.
+    """
+    if is_instance(X, "pandas", "DataFrame"):
+        dtypes = set(X.dtypes.array)
+        if all(isinstance(dtype, np.dtype) and dtype.kind in NUMERIC_KINDS for dtype in dtypes):
+            return np.asarray(X.to_numpy(float_type(dtypes)))
+    elif is_instance(X, "polars", "DataFrame"):
+        dtypes = set(X.dtypes)
+        if len(dtypes) == 1 and dtypes.pop().is_float():
+            return np.asarray(X.to_numpy())
+    return None
+
+
+def float_type(dtypes: Any) -> type:
+    """Return the type that holds columns of these types. Single precision is kept, never made."""
+    return np.float32 if all(dtype in (np.float32, nw.Float32) for dtype in dtypes) else np.float64
+
+
+def column_cells(column: Any) -> Array:
+    """Return the values of a narwhals series, never its codes. A null is NaN or masked."""
+    # Converted with the rest, nulls would turn integers into floats, and in Arrow into a category.
+    is_null = np.asarray(column.is_null().to_numpy(), bool)
+    has_nulls = is_null.any()
+    present = column.filter(~column.is_null()) if has_nulls else column
+    values = np.asarray(present.to_numpy())
+    if values.ndim != 1:  # Its cells are lists or records.
+        values = np.fromiter(present.to_list(), object, len(present))
+    if not has_nulls:
+        return values
+    cells = np.zeros(len(column), values.dtype)
+    cells[~is_null] = values
+    if cells.dtype.kind != "f":
+        return np.ma.masked_array(cells, is_null)
+    cells[is_null] = np.nan
+    return cells
