@@ -15,8 +15,9 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import NotFittedError
 
 import mixscout as ms
-from tests.estimators import CLASSIFIERS, ESTIMATORS, MIXTURES, fitted, groups, make
+from tests.estimators import CLASSIFIERS, ESTIMATORS, MIXTURES, fit, fitted, groups, make
 
+plt.switch_backend("agg")
 #: Each would be dropped, or would fail to parse as a formula.
 AWKWARD = ["_hidden", r"$\nothing{$", "<b>&"]
 
@@ -89,6 +90,57 @@ def test_thinning_spares_outliers_and_missing_values_are_drawn(ax):
     assert len(drawn) == pytest.approx(1000, abs=120)
 
 
+def test_neither_a_far_row_nor_a_wide_component_sets_the_view(ax):
+    X = groups(ms.GaussianMixture)[0][:, :2]
+    X[0] = 1e6
+    model = make(ms.GaussianMixture, n_components=3, covariance_type="full").fit(X)
+    ms.plot.clusters(model, X, ax=ax)
+    model.covariances_ *= [[[1]], [[1]], [[1e4]]]
+    for drawn in (ax, ms.plot.clusters(model, X[1:], ax=Figure().subplots())):
+        assert 0 < drawn.get_xlim()[0] < X[1:, 0].min()
+        assert X[1:, 0].max() < drawn.get_xlim()[1] < 350
+
+
+def test_many_groups_have_their_own_colours_and_names_and_no_ellipses(ax):
+    centres = 20.0 * np.array(list(np.ndindex(6, 6)))
+    X = np.random.default_rng(0).normal(centres.repeat(30, axis=0))
+    ms.plot.clusters(ms.AdaptiveKMeans(36, init=centres).fit(X), X, ax=ax)
+    assert len({tuple(dots.get_facecolor()[0]) for dots in ax.collections}) == 36
+    assert len(ax.patches) == 0
+    places = {int(text.get_text()): text.get_position() for text in ax.texts}
+    np.testing.assert_allclose([places[group] for group in range(36)], centres, atol=2)
+
+
+@pytest.mark.parametrize("kind", ESTIMATORS)
+def test_pairs_and_profile_draw_each_predicted_group(kind, ax):
+    table = pd.DataFrame(groups(kind)[0], columns=AWKWARD)
+    model = fit(make(kind), table)
+    by_group = table.groupby(model.predict(table))
+    grid = ms.plot.pairs(model, table)
+    for drawn, (_, rows) in zip(points(grid[2, 1]).values(), by_group, strict=True):
+        np.testing.assert_array_equal(drawn, rows[AWKWARD[1:]])
+    assert (grid[2, 1].get_xlabel(), grid[2, 0].get_ylabel()) == tuple(AWKWARD[1:])
+    ms.plot.profile(model, table, ax=ax)
+    expected = (by_group.mean() - table.mean()) / table.std(ddof=0)
+    np.testing.assert_allclose(ax.images[0].get_array(), expected, atol=1e-9)
+    if kind is ms.GaussianMixture:
+        render(ax), render(grid[0, 0])
+    plt.close("all")
+
+
+def test_of_many_columns_those_that_separate_the_groups_are_drawn(ax):
+    rng = np.random.default_rng(0)
+    X = rng.normal(0, 1000, (400, 12))
+    X[:, 0] = 0.1
+    X[:, 3::2] = rng.normal(np.repeat([0, 10], 200)[:, None], 1, (400, 5))
+    model, expected = ms.GaussianMixture(2, random_state=0).fit(X), ["x3", "x5", "x7", "x9", "x11"]
+    assert [panel.get_xlabel() for panel in ms.plot.pairs(model, X)[-1]] == expected
+    ms.plot.profile(model, X, max_columns=5, ax=ax)
+    assert [text.get_text() for text in ax.get_xticklabels()] == expected
+    assert ms.plot.pairs(model, X, columns=[1]).shape == (1, 1)
+    plt.close("all")
+
+
 def test_noise_and_a_single_column(ax):
     rng = np.random.default_rng(0)
     X = np.concatenate([rng.normal(size=300), rng.uniform(-50, 50, 60)])[:, None]
@@ -158,7 +210,6 @@ def test_trace_draws_the_likelihood_and_the_size(ax):
 
 
 def test_without_axes_there_is_a_new_figure():
-    plt.switch_backend("agg")
     model, X = fitted(ms.GaussianMixture)
     figures = {ms.plot.clusters(model, X).figure, ms.plot.trace(model).figure}
     assert len(figures) == 2
@@ -175,6 +226,8 @@ def test_bad_arguments_are_named(ax):
         "features": lambda: ms.plot.clusters(model, X[:, :2], ax=ax),
         "two different": lambda: ms.plot.clusters(model, X, columns=(1, 1), ax=ax),
         "max_points": lambda: ms.plot.clusters(model, X, max_points=0, ax=ax),
+        "max_columns": lambda: ms.plot.profile(model, X, max_columns=0, ax=ax),
+        "1 to 12": lambda: ms.plot.pairs(model, X, columns=[]),
         "column": lambda: ms.plot.density(model, X, "mass", ax=ax),
         "negative": lambda: ms.plot.density(model, X, sample_weight=-X[:, 0], ax=ax),
         "in memory": lambda: ms.plot.density(model, da.from_array(X), ax=ax),

@@ -21,6 +21,18 @@ py::array_t<Scalar> copy_of(std::span<const Scalar> entries) {
   return py::array_t<Scalar>(std::ssize(entries), entries.data());
 }
 
+/// A read-only view, which keeps the samples alive.
+py::array values_of(const py::object& owner) {
+  const auto& samples = owner.cast<const Samples&>();
+  const py::dtype type = samples.is_float32 ? py::dtype::of<float>() : py::dtype::of<double>();
+  const py::array values(
+      type, {samples.rows, samples.columns},
+      {samples.row_stride * type.itemsize(), samples.column_stride * type.itemsize()},
+      samples.values, owner);
+  values.attr("setflags")(false);
+  return values;
+}
+
 Samples without_labels(Samples samples) {
   samples.labels = {};
   return samples;
@@ -77,6 +89,7 @@ void bind_samples(py::module_& module) {
            py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), py::keep_alive<1, 4>(),
            py::keep_alive<1, 5>(), py::keep_alive<1, 6>())
       .def_readonly("rows", &Samples::rows)
+      .def_property_readonly("values", &values_of)
       .def_property_readonly("weights", [](const Samples& rows) { return copy_of(rows.weights); })
       .def_property_readonly("labels", [](const Samples& rows) { return copy_of(rows.labels); })
       .def("without_labels", &without_labels, py::keep_alive<0, 1>());

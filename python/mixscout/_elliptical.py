@@ -12,6 +12,7 @@ from sklearn.base import clone
 from . import _core
 from ._arrays import Array
 from ._control import Callback
+from ._frames import like_frame
 from ._mixture import BaseMixture
 from ._parameters import RandomState, automatic, bad_parameter, flag, numbers, real
 from ._table import Columns, Table
@@ -94,11 +95,11 @@ class EllipticalMixture(BaseMixture):
 
         Returns
         -------
-        ndarray of shape (n_samples, n_features)
-            A new array; X is left as it is.
+        ndarray or data frame of shape (n_samples, n_features)
+            A frame of floats with the names and index of X, if X is a frame. X is left as it is.
         """
         table = self._read(X)
-        return self._per_row(self._model.impute, table)
+        return like_frame(X, self._per_row(self._model.impute, table))
 
     def marginal(self, columns: ColumnChoice) -> Self:
         """Return the distribution of some columns.

@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, cast
 
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
@@ -13,6 +14,7 @@ from . import _core
 from ._arrays import Array
 from ._control import thread_count
 from ._names import check_names, column_names
+from ._profile import GroupMoments, group_moments, profile_frame
 from ._read_only import ReadOnlyArray, read_only
 from ._reading import read_table
 from ._table import Columns, RowFunction, Table, is_dask
@@ -45,6 +47,36 @@ class Estimator(BaseEstimator):
     n_features_in_: int
     _columns: Columns
     _state: dict[str, Any]
+    #: Its `predict` and `assign` are `RowFunction`s, whose labels run up to its `n_groups`.
+    _model: Any
+
+    @reads_one_fit
+    def profile(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> Any:
+        """Describe the rows of X in each group that `predict` gives them. It needs pandas.
+
+        Parameters
+        ----------
+        X : array-like, data frame or Dask array of shape (n_samples, n_features)
+        sample_weight : array-like of shape (n_samples,), optional
+            Frequencies.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each group, and a last one, -1, if there is noise. The columns are ``"size"``
+            and, for each column of X, ``(name, "mean")`` and ``(name, "std")`` over its observed
+            values. The deviation divides by the size, as maximum likelihood does.
+        """
+        moments = self._group_moments(X, sample_weight)
+        return profile_frame(moments, self._group_names(), self._columns.labels())
+
+    def _group_names(self) -> list[Any]:
+        """Return what users call each of the model's groups."""
+        return list(range(self._model.n_groups))
+
+    def _group_moments(self, X: Any, sample_weight: Any) -> GroupMoments:
+        table, n_groups = self._read(X, sample_weight), len(self._group_names())
+        return group_moments(table, self._model.predict, n_groups, self._control())
 
     def _attributes(self, state: Mapping[str, Any]) -> dict[str, Any]:
         """Return the fitted attributes, leaving `self` as it is. None omits an attribute."""

@@ -77,3 +77,15 @@ def column_cells(column: Any) -> Array:
         return np.ma.masked_array(cells, is_null)
     cells[is_null] = np.nan
     return cells
+
+
+def like_frame(X: Any, matrix: Any) -> Any:
+    """Give a matrix with the shape of X the library, names and index of X, if that is a frame."""
+    if is_instance(X, "pandas", "DataFrame"):
+        return sys.modules["pandas"].DataFrame(matrix, X.index, X.columns, copy=False)
+    if is_instance(X, "dask.dataframe", "DataFrame"):
+        return matrix.rename(columns=dict(enumerate(X.columns)))
+    frame = through_narwhals(X)
+    if not isinstance(frame, nw.DataFrame):
+        return matrix
+    return nw.from_numpy(matrix, frame.columns, backend=frame.implementation).to_native()

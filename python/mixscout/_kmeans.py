@@ -38,6 +38,7 @@ class _Centres:
 
     def __init__(self, model: _core.KMeansModel) -> None:
         self._model = model
+        self.n_groups = len(model.centres)
         self._predictor = _core.KMeansPredictor(model)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -136,7 +137,7 @@ class AdaptiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
     metric_: Array
     inertia_: float
     n_iter_: int
-    _centres: _Centres
+    _model: _Centres
 
     def __init__(
         self,
@@ -214,7 +215,7 @@ class AdaptiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
             It is lazy if X is.
         """
         table = self._read(X)
-        return self._per_row(self._centres.predict, table)
+        return self._per_row(self._model.predict, table)
 
     def transform(self, X: ArrayLike) -> Any:
         """Return the distance from each row to each centre, in the learned metric.
@@ -229,7 +230,7 @@ class AdaptiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
             The square root of the cost, or the city-block cost itself. It is lazy if X is.
         """
         table = self._read(X)
-        return self._per_row(self._centres.transform, table)
+        return self._per_row(self._model.transform, table)
 
     def score(
         self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
@@ -248,7 +249,7 @@ class AdaptiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
         float
         """
         table = self._read(X, sample_weight)
-        return -sum(table.per_chunk(self._centres.inertia, self._control()))
+        return -sum(table.per_chunk(self._model.inertia, self._control()))
 
     @reads_one_fit
     def summary(self) -> Summary:
@@ -311,7 +312,7 @@ class AdaptiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
         metrics = np.array(model.metrics())
         metrics = metrics if model.metric == "mahalanobis" else metrics[..., 0]
         return {
-            "_centres": _Centres(model),
+            "_model": _Centres(model),
             "_n_features_out": len(model.centres),
             "cluster_centers_": read_only(model.centres),
             "metric_": read_only(metrics if state["per_cluster"] else metrics[0]),

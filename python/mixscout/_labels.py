@@ -145,7 +145,7 @@ def _numbers_first(label: Any) -> tuple[bool, Any]:
     return isinstance(label, str), label
 
 
-def sorting_order(classes: Array) -> Array:
+def sorting_order(classes: Array | list[Any]) -> Array:
     return np.array(sorted(range(len(classes)), key=lambda code: _numbers_first(classes[code])))
 
 

@@ -16,6 +16,11 @@ class Model:
         self.grouping = _core.Grouping() if grouping is None else grouping
         self._predictor = _core.Predictor(mixture, self.grouping)
 
+    @property
+    def n_groups(self) -> int:
+        groups: Any = self.grouping.groups
+        return int(groups.max()) + 1 if len(groups) > 0 else self.mixture.n_components
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self.mixture, self.grouping)
 

@@ -91,6 +91,9 @@ class PartialLabelClassifier(ClassifierMixin, Estimator):
         """Return the class of each of the model's groups."""
         return list(self._classes_by_code)
 
+    def _group_names(self) -> list[Any]:
+        return self._class_names()
+
     def _class_facts(self) -> dict[str, Any]:
         """Return the lines of a summary that name the classes."""
         return {

@@ -1,4 +1,4 @@
-"""Pictures of fitted estimators. Each draws on `ax`, or on a new figure, and returns it."""
+"""Pictures of fitted estimators. Each but `pairs` draws on `ax`, or on a new figure."""
 
 try:
     import matplotlib  # noqa: F401
@@ -10,6 +10,8 @@ except ImportError as error:
 from ._clusters import clusters
 from ._density import density
 from ._metric import metric
+from ._pairs import pairs
+from ._profile import profile
 from ._search import selection, trace
 
-__all__ = ["clusters", "density", "metric", "selection", "trace"]
+__all__ = ["clusters", "density", "metric", "pairs", "profile", "selection", "trace"]

@@ -6,22 +6,26 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patches import Ellipse
+from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from .._arrays import Array
-from .._parameters import bad_parameter, integer
-from .._table import MemoryTable
+from .._parameters import bad_parameter
 from . import _style
-from ._subjects import group_names, new_groups, read_rows, require
+from ._scene import Scene, draw_rows, read_scene, view_limits
+from ._subjects import is_kmeans
 
 #: This many deviations enclose 95% of a normal distribution in two dimensions.
 _RADIUS = np.sqrt(-2 * np.log(0.05))
-#: Thinning leaves each group, and the outliers, about this many rows.
-_LEAST_SHOWN = 200
+#: More ellipses, or more entries of a legend inside the axes, would bury the rows.
+_MOST_OUTLINED = 10
+#: A legend beside the axes has room for two columns.
+_MOST_LISTED = 38
+#: The room of a name, as a share of the axes.
+_NAME_ROOM = 0.04
 
 
 class _Components(NamedTuple):
@@ -43,7 +47,8 @@ def clusters(
 
     New classes are triangles with dashed ellipses, outliers are crosses and noise is grey. A
     missing value is drawn at its conditional mean. For k-means the ellipses describe the rows of
-    each cluster.
+    each cluster. Ellipses are left out if there are more than 10 components, and more than 10
+    groups are named in place. The view leaves out far outliers.
 
     Parameters
     ----------
@@ -61,15 +66,13 @@ def clusters(
     -------
     matplotlib.axes.Axes
     """
-    require(model, "n_features_in_", "an estimator")
-    if integer("max_points", max_points) < 1:
-        raise bad_parameter("max_points", "at least 1", max_points)
-    rows, labels, outliers, components = _scene(model, X, max_points)
+    scene = read_scene(model, X, max_points)
+    rows, components = scene.rows, _components_of(model, scene)
     names = model._columns.labels()
     if columns is None and len(names) == 1:
         jitter = np.random.default_rng(0).uniform(-0.3, 0.3, len(rows))
         plane, titles = None, [names[0], "group"]
-        points = np.column_stack([rows, labels + jitter])
+        points = np.column_stack([rows, scene.labels + jitter])
     elif columns is None and len(names) > 2:
         centre, plane = _separating_plane(components, rows)
         titles = ["discriminant 1", "discriminant 2"]
@@ -83,51 +86,36 @@ def clusters(
         points = rows[:, chosen]
 
     ax = _style.axes(ax)
-    n_groups = components.groups.max() + 1
-    is_new = new_groups(model, n_groups)
-    _draw_rows(ax, points, labels, outliers, group_names(model, n_groups), is_new)
+    handles = draw_rows(ax, scene, points)
+    ax.set(xlim=view_limits(scene, points[:, 0]), ylim=view_limits(scene, points[:, 1]))
+    if len(scene.names) > _MOST_OUTLINED:
+        _name_groups(ax, scene, points)
+        if len(scene.names) <= _MOST_LISTED:
+            _style.legend(ax, handles, n_rows=20, loc="upper left", bbox_to_anchor=(1, 1))
+    else:
+        _style.legend(ax, handles)
     if plane is None:
         ax.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    else:
+    elif len(components.weights) <= _MOST_OUTLINED:
         for weight, mean, covariance, group in zip(*components, strict=True):
             if weight > 0:
                 ellipse = _ellipse(mean @ plane, plane.T @ covariance @ plane)
-                ellipse.set(
-                    edgecolor=_style.darker(group), linestyle="--" if is_new[group] else "-"
-                )
+                dashes = "--" if scene.is_new[group] else "-"
+                ellipse.set(edgecolor=_style.darker(group), linestyle=dashes)
                 ax.add_patch(ellipse)
     ax.set_xlabel(titles[0], **_style.PLAIN)
     ax.set_ylabel(titles[1], **_style.PLAIN)
     return ax
 
 
-def _scene(model: Any, X: ArrayLike, max_points: int) -> tuple[Array, Array, Array, _Components]:
-    """Return the rows to draw, their groups, a mask of the outliers, and the components."""
-    table = read_rows(model, X)
-    is_kmeans = hasattr(model, "cluster_centers_")
-    labels, outliers = model._per_row((model._centres if is_kmeans else model._model).assign, table)
-    shown = _thin(np.where(outliers, 0, labels + 2), max_points)
-    rows, labels, outliers = table.values[shown].astype(np.float64), labels[shown], outliers[shown]
-    if is_kmeans:
-        components = _of_clusters(model.cluster_centers_, rows[~outliers], labels[~outliers])
-        return rows, labels, outliers, components
+def _components_of(model: Any, scene: Scene) -> _Components:
+    if is_kmeans(model):
+        kept = ~scene.outliers
+        return _of_clusters(model.cluster_centers_, scene.rows[kept], scene.labels[kept])
     mixture, groups = model._model.mixture, model._model.grouping.groups
     each = np.arange(mixture.n_components)
-    components = _Components(
-        mixture.weights,
-        mixture.means,
-        np.array([mixture.covariance(j) for j in each]),
-        groups if len(groups) else each,
-    )
-    rows = model._per_row(model._model.impute, MemoryTable(rows, None))
-    return rows, labels, outliers, components
-
-
-def _thin(kinds: Array, max_points: int) -> Array:
-    """Return the positions of a random sample in which no kind of row becomes rare."""
-    spared = min(_LEAST_SHOWN, max_points) / np.bincount(kinds).clip(1)
-    chances = np.maximum(max_points / len(kinds), spared)
-    return np.flatnonzero(np.random.default_rng(0).random(len(kinds)) < chances[kinds])
+    covariances = np.array([mixture.covariance(j) for j in each])
+    return _Components(mixture.weights, mixture.means, covariances, groups if len(groups) else each)
 
 
 def _of_clusters(centres: Array, rows: Array, labels: Array) -> _Components:
@@ -168,26 +156,19 @@ def _ellipse(centre: Array, covariance: Array) -> Ellipse:
     return Ellipse(tuple(centre), width, height, angle=angle, fill=False, linewidth=1.3, zorder=2)
 
 
-def _draw_rows(
-    ax: Axes, points: Array, labels: Array, outliers: Array, names: list[str], is_new: Array
-) -> None:
-    size = float(np.clip(6000 / len(points), 2, 22))
-
-    def scatter(chosen: Array, label: str, **style: Any) -> list[Artist]:
-        style = {"s": size, "linewidths": 0, "alpha": 0.75} | style
-        return [ax.scatter(*points[chosen].T, label=label, **style)] if chosen.any() else []
-
-    is_noise = labels < 0
-    others = scatter(is_noise, "noise", color=_style.GREY)
-    groups = []
-    for group, name in enumerate(names):
-        style = {"marker": "^", "s": 1.6 * size} if is_new[group] else {}
-        label = f"{name} (new)" if is_new[group] and not name.startswith("new-") else name
-        groups += scatter((labels == group) & ~outliers, label, color=_style.colour(group), **style)
-    others += scatter(
-        outliers & ~is_noise, "outlier", color="black", marker="x", s=30, linewidths=1
-    )
-    handles = groups + others if len(groups) <= _style.MOST_LEGEND_ENTRIES else others
-    if handles:
-        for handle in _style.legend(ax, handles).legend_handles:
-            handle.set(sizes=[30], alpha=1)  # type: ignore[union-attr]
+def _name_groups(ax: Axes, scene: Scene, points: Array) -> None:
+    """Write each group's name on it, unless that of a larger group is in the way."""
+    style: dict[str, Any] = {"ha": "center", "va": "center", "size": "x-small", "weight": "bold"}
+    style |= {"path_effects": [withStroke(linewidth=2, foreground="white")], **_style.PLAIN}
+    scaled = points / [np.ptp(ax.get_xlim()), np.ptp(ax.get_ylim())]
+    members = [np.flatnonzero(scene.members(group)) for group in range(len(scene.names))]
+    named: list[int] = []
+    for group, rows in sorted(enumerate(members), key=lambda item: -len(item[1])):
+        if len(rows) == 0:
+            break
+        # The row nearest the median lies in the group, even if that is a ring.
+        row = rows[np.abs(scaled[rows] - np.median(scaled[rows], axis=0)).sum(axis=1).argmin()]
+        if (np.abs(scaled[named] - scaled[row]).max(axis=1) > _NAME_ROOM).all():
+            named.append(row)
+            x, y = points[row]
+            ax.text(x, y, scene.names[group], color=_style.darker(group), **style)

@@ -48,7 +48,7 @@ def density(
     -------
     matplotlib.axes.Axes
     """
-    require(model, "_model", "a mixture, a clustering or a classifier")
+    require(model, "predict_proba", "a mixture, a clustering or a classifier")
     positions = model._columns.positions(column)
     if len(positions) != 1:
         raise bad_parameter("column", "one position or name", column)
@@ -86,7 +86,7 @@ def density(
         {"marker": "o", "markersize": 3} if are_counts and len(grid) < 60 else {}
     )
     lines = ax.plot(grid, total, color="black", linewidth=2, label="mixture", **style)
-    names = group_names(model, parts.shape[1] - (mixture.noise is not None))
+    names = group_names(model)
     for group, name in enumerate(names):
         lines += ax.plot(grid, parts[:, group], "--", color=_style.colour(group), label=name)
     if mixture.noise is not None:

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from .._arrays import Array
 from .._estimator import Estimator
+from .._profile import GroupMoments
 from .._table import MemoryTable, is_dask
 
 
@@ -27,12 +29,26 @@ def read_rows(model: Estimator, X: Any) -> MemoryTable:
     return table
 
 
-def group_names(model: Any, n_groups: int) -> list[str]:
-    if not hasattr(model, "classes_"):
-        return [str(group) for group in range(n_groups)]
-    return [str(name) for name in model._class_names()]
+def is_kmeans(model: Any) -> bool:
+    return hasattr(model, "cluster_centers_")
 
 
-def new_groups(model: Any, n_groups: int) -> Any:
+def group_names(model: Any) -> list[str]:
+    return [str(name) for name in model._group_names()]
+
+
+def new_groups(model: Any) -> Array:
     """Return a mask of the groups that are new classes."""
+    n_groups = len(model._group_names())
     return np.arange(n_groups) >= n_groups - len(getattr(model, "new_classes_", ()))
+
+
+def standard_scores(moments: GroupMoments) -> tuple[Array, Array]:
+    """Return the groups' standardised means, and each column's share of variance between them."""
+    shares = moments.masses / np.maximum(moments.masses.sum(axis=0), np.finfo(float).tiny)
+    centre = (shares * moments.means).sum(axis=0)
+    between = (shares * (moments.means - centre) ** 2).sum(axis=0)
+    total = between + (shares * np.nan_to_num(moments.deviations()) ** 2).sum(axis=0)
+    # The rounding errors of a constant column must not count as spread.
+    total[np.sqrt(total) <= 1e-10 * np.abs(centre)] = np.inf
+    return (moments.centres() - centre) / np.sqrt(total), between / total

@@ -1,0 +1,89 @@
+"""A scatter matrix of rows by group."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+
+from .._parameters import bad_parameter
+from . import _style
+from ._scene import Scene, draw_rows, read_scene, view_limits
+from ._subjects import standard_scores
+
+_N_CHOSEN = 5
+_MOST_COLUMNS = 12
+_MOST_BINS = 40
+
+
+def pairs(
+    model: Any,
+    X: ArrayLike,
+    *,
+    columns: Sequence[int | str] | None = None,
+    max_points: int = 5000,
+) -> Any:
+    """Draw each pair of columns with rows in the colour of their group, on a new figure.
+
+    The diagonal has each group's histogram. Rows are marked as in `clusters`.
+
+    Parameters
+    ----------
+    model : estimator
+        Any fitted estimator of mixscout.
+    X : array-like or data frame of shape (n_samples, n_features)
+    columns : list of int or str, optional
+        At most 12. By default the five with the greatest share of their variance between groups.
+    max_points : int, default=5000
+        More rows are thinned at random to about this many. Small groups and outliers are spared.
+
+    Returns
+    -------
+    ndarray of matplotlib.axes.Axes, of shape (n_columns, n_columns)
+        Those above the diagonal are hidden.
+    """
+    scene = read_scene(model, X, max_points)
+    if columns is None:
+        _, separations = standard_scores(model._group_moments(X, None))
+        chosen = sorted(np.argsort(-separations, kind="stable")[:_N_CHOSEN])
+    else:
+        chosen = model._columns.positions(columns)
+    n = len(chosen)
+    if not 1 <= n <= _MOST_COLUMNS:
+        raise bad_parameter("columns", f"from 1 to {_MOST_COLUMNS} columns", columns)
+
+    side = max(1.8 * n, 5)
+    figure, grid = plt.subplots(
+        n, n, sharex="col", squeeze=False, figsize=(side, side), layout="constrained"
+    )
+    names, handles = model._columns.labels(), []
+    for (i, j), ax in np.ndenumerate(grid):
+        x, y = scene.rows[:, chosen[j]], scene.rows[:, chosen[i]]
+        ax.set(xlim=view_limits(scene, x), visible=j <= i)
+        if j < i:
+            handles = draw_rows(ax, scene, np.column_stack([x, y]), scale=0.5)
+            ax.set_ylim(view_limits(scene, y))
+        elif j == i:
+            _draw_histograms(ax, scene, chosen[j])
+        ax.xaxis.set_major_locator(MaxNLocator(4))
+        ax.set_xlabel(names[chosen[j]], fontsize="small", **_style.PLAIN)
+        ax.set_ylabel(names[chosen[i]] if j < i else "", fontsize="small", **_style.PLAIN)
+        ax.tick_params(labelsize="x-small")
+        ax.label_outer()
+    _style.legend(figure, handles or grid[0, 0].patches, loc="upper right", n_rows=4 * n)
+    return grid
+
+
+def _draw_histograms(ax: Axes, scene: Scene, column: int) -> None:
+    """Each has the same height, so that a small group shows as well as a large one."""
+    edges = np.linspace(*ax.get_xlim(), min(int(len(scene.rows) ** 0.5), _MOST_BINS) + 1)
+    for group, name in enumerate(scene.names):
+        counts, _ = np.histogram(scene.rows[scene.members(group), column], edges)
+        if counts.any():
+            ax.stairs(counts / counts.max(), edges, color=_style.colour(group), label=name)
+    ax.set_yticks([])
