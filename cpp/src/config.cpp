@@ -88,8 +88,12 @@ int usable_cores() {
 std::string version() { return MIXSCOUT_VERSION; }
 
 std::string eigen_version() {
+#ifdef EIGEN_VERSION_STRING  // From Eigen 5 on, where the numbers below mean something else.
+  return EIGEN_VERSION_STRING;
+#else
   return std::to_string(EIGEN_WORLD_VERSION) + "." + std::to_string(EIGEN_MAJOR_VERSION) + "." +
          std::to_string(EIGEN_MINOR_VERSION);
+#endif
 }
 
 std::string instruction_set() { return kernels::active().name; }
