@@ -66,6 +66,19 @@ def test_columns_of_any_numeric_types_keep_values_and_gaps(library, data, n_rows
     np.testing.assert_array_equal(as_matrix(frame), np.array(cells, float).T)
 
 
+@pytest.mark.parametrize(
+    "X",
+    [
+        pd.DataFrame({"when": pd.to_datetime(["2020-01-01", None])}),
+        pd.DataFrame({"how long": pd.to_timedelta([5, None])}),
+        np.ma.masked_array(np.array([[1], [2]], "datetime64[ns]"), [[False], [True]]),
+    ],
+)
+def test_a_gap_does_not_turn_times_into_numbers(X):
+    with pytest.raises(ValueError, match="not a number, at row 0"):
+        as_matrix(X)
+
+
 def test_repeated_names_are_read_by_position():
     frame = pd.DataFrame(HOLED, columns=["a", "a", "b"]).astype("Int64")
     np.testing.assert_array_equal(as_matrix(frame), HOLED)

@@ -103,7 +103,7 @@ def test_a_derived_model_is_saved(path):
 @settings(max_examples=100, derandomize=True, deadline=None)
 @given(
     arrays.arrays(
-        st.sampled_from(["f8", "f4", "i8", "i2", "u8", "?"]), st.sampled_from([0, (2, 3), 5000])
+        st.sampled_from(["f8", "f4", "i8", "i2", "u8", "?"]), st.sampled_from([0, (2, 3), 5001])
     )
 )
 def test_arrays_are_exact(array):

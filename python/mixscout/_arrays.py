@@ -127,7 +127,9 @@ def _as_floats(cells: Array, name: str, first_row: int, first_column: int) -> Ar
     """Convert a matrix that starts at this row and column of what the user calls `name`."""
     if isinstance(cells, np.ma.MaskedArray):
         is_number = cells.dtype.kind in NUMERIC_KINDS
-        cells = np.ma.filled(cells.astype(np.float64 if is_number else object), np.nan)
+        # Unlike astype, fromiter keeps a date from becoming an integer.
+        held = cells.data if is_number else np.fromiter(cells.data.flat, object, cells.size)
+        cells = np.where(cells.mask, np.nan, held.reshape(cells.shape))
     if cells.dtype.kind in NUMERIC_KINDS or cells.size == 0:
         return cells.astype(np.float64, copy=not cells.flags.aligned)
     if cells.dtype.kind == "c":

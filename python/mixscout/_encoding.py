@@ -46,6 +46,11 @@ def encode_array(array: Array) -> dict[str, Any]:
     node = {"type": "array", "dtype": dtype or "object", "shape": list(array.shape)}
     if not is_numeric or array.size <= _MAX_READABLE:
         return node | {"values": [encode_scalar(value) for value in array.ravel().tolist()]}
+    if array.dtype == bool:
+        return node | {
+            "packed_as": "bits",
+            "base64": base64.b64encode(np.packbits(array).data).decode(),
+        }
     packed = array.dtype
     if packed.kind == "i":
         packed = np.min_scalar_type(min(int(array.min()), -int(array.max()) - 1))
@@ -57,7 +62,10 @@ def decode_array(node: dict[str, Any]) -> Array:
     dtype = node["dtype"]
     if dtype not in _NUMBER_TYPES | {"str", "bytes", "object"}:
         raise ValueError(f"an array has the unknown type {dtype!r}")
-    if "base64" in node and node["packed_as"] in _NUMBER_TYPES:
+    if node.get("packed_as") == "bits":
+        bits = np.unpackbits(np.frombuffer(base64.b64decode(node["base64"], validate=True), "u1"))
+        flat = bits[: math.prod(node["shape"])].astype(dtype)
+    elif "base64" in node and node["packed_as"] in _NUMBER_TYPES:
         packed = np.dtype(node["packed_as"]).newbyteorder("<")
         flat = np.frombuffer(base64.b64decode(node["base64"], validate=True), packed).astype(dtype)
     else:

@@ -49,9 +49,11 @@ def plain_matrix(X: Any) -> Array | None:
         if all(isinstance(dtype, np.dtype) and dtype.kind in NUMERIC_KINDS for dtype in dtypes):
             return np.asarray(X.to_numpy(float_type(dtypes)))
     elif is_instance(X, "polars", "DataFrame"):
-        dtypes = set(X.dtypes)
-        if len(dtypes) == 1 and dtypes.pop().is_float():
+        polars, dtypes = sys.modules["polars"], set(X.dtypes)
+        if dtypes in ({polars.Float32}, {polars.Float64}):
             return np.asarray(X.to_numpy())
+        if all(dtype.is_numeric() for dtype in dtypes):
+            return np.asarray(X.cast(polars.Float64).to_numpy())
     return None
 
 
@@ -61,22 +63,20 @@ def float_type(dtypes: Any) -> type:
 
 
 def column_cells(column: Any) -> Array:
-    """Return the values of a narwhals series, never its codes. A null is NaN or masked."""
+    """Return the values of a narwhals series, never its codes. A null is masked, NaN or None."""
+    dtype = column.dtype
+    if dtype == nw.Int128:  # NumPy has no such type.
+        return np.array(column.to_list(), object)
     # Converted with the rest, nulls would turn integers into floats, and in Arrow into a category.
-    is_null = np.asarray(column.is_null().to_numpy(), bool)
-    has_nulls = is_null.any()
-    present = column.filter(~column.is_null()) if has_nulls else column
-    values = np.asarray(present.to_numpy())
-    if values.ndim != 1:  # Its cells are lists or records.
-        values = np.fromiter(present.to_list(), object, len(present))
-    if not has_nulls:
-        return values
-    cells = np.zeros(len(column), values.dtype)
-    cells[~is_null] = values
-    if cells.dtype.kind != "f":
-        return np.ma.masked_array(cells, is_null)
-    cells[is_null] = np.nan
-    return cells
+    is_coded = dtype.is_integer() or dtype in (nw.Boolean, nw.Categorical, nw.Enum)
+    if is_coded and (is_null := column.is_null()).any():
+        values, mask = np.asarray(column.filter(~is_null).to_numpy()), np.asarray(is_null, bool)
+        cells = np.zeros(len(column), values.dtype)
+        cells[~mask] = values
+        return np.ma.masked_array(cells, mask)
+    cells = np.asarray(column.to_numpy())
+    is_nested = cells.ndim != 1  # Its cells are lists or records.
+    return np.fromiter(column.to_list(), object, len(column)) if is_nested else cells
 
 
 def like_frame(X: Any, matrix: Any) -> Any:
