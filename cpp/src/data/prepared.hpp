@@ -15,6 +15,8 @@ struct Preparation {
   Index whole_rows = 0;  ///< Data of up to this many rows is taken whole in any case.
   Redundancy redundancy = Redundancy::combinations;
   bool with_labels = false;
+  /// Whether tables hold evidence_of() their rows, or take every unit of weight as an observation.
+  bool weighs_evidence = false;
   /// If the data is itself a sample, the weight of the rows that it was drawn from.
   std::optional<double> stands_for = std::nullopt;
 };
@@ -23,6 +25,11 @@ struct Prepared {
   Survey survey;
   Profile profile;
   Table table;  ///< The working sample, of the informative columns.
+  /// A sample() of larger_sample_size() rows, if evidence is weighed and `table` is not all the
+  /// data.
+  Table larger;
+  Table rare;  ///< The rare_rows(), with every column, which each sample includes.
+  bool weighs_evidence = false;
   /// Turns the data's weights into numbers of observations.
   double weight_scale = 1;
   double stands_for = 0;  ///< The user's rows that the data stands for, by weight.
@@ -31,8 +38,7 @@ struct Prepared {
   [[nodiscard]] double weight() const { return survey.weight * weight_scale; }
   /// A table of so many rows, as far as the survey sampled them.
   [[nodiscard]] Table sample(Index n_rows) const;
-  /// A sample() of larger_sample_size() rows.
-  [[nodiscard]] Table largest_table() const;
+  [[nodiscard]] const Table& largest_table() const { return larger.rows() > 0 ? larger : table; }
 };
 
 /// The rows on which a search is refined: all of them if they are few, and never so many that the

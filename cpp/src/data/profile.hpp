@@ -19,13 +19,17 @@ enum class Redundancy : std::uint8_t {
 struct Profile {
   ColumnMap map;
   bool has_missing = false;
+  bool has_fill_values =
+      false;  ///< Point masses so far out that `centre` and `scale` leave them out.
 
   // One entry for each informative column.
   Vector centre,
       scale;        ///< The mean and deviation with the extremes pulled in. Scales are positive.
   Vector steps;     ///< The spacing of tied values; 0 for a continuous column.
-  Vector rounding;  ///< The variance of rounding errors. Positive, but tiny if continuous.
-  Vector least_positive;  ///< The least value above 0; 0 if there is none.
+  Vector rounding;  ///< The variance that hides ties. Positive, but tiny if there are none.
+  /// The step of an even grid from 0. With none it is negligible, and no greater than any positive
+  /// value.
+  Vector resolution;
   Vector minimum, maximum;
 
   [[nodiscard]] Index d() const { return std::ssize(map.kept); }

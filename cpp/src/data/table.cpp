@@ -25,8 +25,8 @@ class TableBuilder {
 
   [[nodiscard]] Index rows() const { return rows_; }
 
-  /// `weight_if_seen` is added instead of `weight` if the row is there already.
-  void add(const RowSelection& from, Index row, double weight, double weight_if_seen) {
+  /// `weight_if_seen` is added instead of `weight` if the row is there already. Returns its place.
+  Index add(const RowSelection& from, Index row, double weight, double weight_if_seen) {
     const std::int64_t label = with_labels_ ? from.labels[row] : kNoLabel;
     double* values = &table_.values(rows_, 0);
     const Index d = table_.values.cols();
@@ -45,12 +45,13 @@ class TableBuilder {
       if (table_.labels[seen] == label &&
           std::memcmp(&table_.values(seen, 0), values, d * sizeof(double)) == 0) {
         table_.weights[seen] += weight_if_seen;
-        return;
+        return seen;
       }
     }
     slots_[slot] = static_cast<int>(rows_);
     table_.labels[rows_] = label;
-    table_.weights[rows_++] = weight;
+    table_.weights[rows_] = weight;
+    return rows_++;
   }
 
   Table finish() && {
@@ -83,25 +84,48 @@ Table Table::subset(const std::vector<Index>& rows) const {
   return part;
 }
 
+void Table::include(const Table& other) {
+  std::vector<Index> unseen = first_indices(other.rows());
+  std::erase_if(unseen, [&](Index row) {
+    return std::ranges::any_of(values.rowwise(), [&](const auto& own) {
+      return std::memcmp(own.data(), &other.values(row, 0), own.size() * sizeof(double)) == 0;
+    });
+  });
+  if (unseen.empty()) return;
+  const Table added = other.subset(unseen);
+  values.conservativeResize(rows() + added.rows(), Eigen::NoChange);
+  values.bottomRows(added.rows()) = added.values;
+  weights.conservativeResize(rows());
+  weights.tail(added.rows()) = added.weights;
+  labels.conservativeResize(labels.size() + added.labels.size());
+  labels.tail(added.labels.size()) = added.labels;
+}
+
 Table Table::thinned(Index most) const {
   std::vector<Index> kept = first_indices(std::min(most, rows()));
   for (Index& row : kept) row = (2 * row + 1) * rows() / (2 * std::ssize(kept));
   return subset(kept);
 }
 
-Table table_from(const Survey& survey, Index most, bool with_labels) {
+Table table_from(const Survey& survey, Index most, bool with_labels, Vector* totals) {
   const RowSelection& sampled = survey.sampled;
   const Index count = std::min(most, sampled.values.rows());
   const bool is_complete = count == survey.rows;
   const double threshold = sampled.priorities[count - 1];
-  TableBuilder builder(
-      count + survey.distinct.values.rows() + (kLabelledPerClass * std::ssize(survey.labelled)),
-      sampled.values.cols(), with_labels);
+  const Index capacity =
+      count + survey.distinct.values.rows() + (kLabelledPerClass * std::ssize(survey.labelled));
+  TableBuilder builder(capacity, sampled.values.cols(), with_labels);
+  // Horvitz and Thompson: a row of weight w that counts s in the sample has equals that weigh
+  // (S - s) / rate in the data, where S is the sum of their s.
+  const double scale = weight_scale_of(survey);
+  const double rate = is_complete ? 1 : threshold / scale;
+  Vector own_terms = Vector::Zero(capacity);
   for (Index row = 0; row < count; ++row) {
     // A sample is thinned to the point where its lightest rows count once.
-    const double weight = is_complete ? sampled.weights[row] * weight_scale_of(survey)
+    const double weight = is_complete ? sampled.weights[row] * scale
                                       : std::max(1.0, sampled.weights[row] * threshold);
-    builder.add(sampled, row, weight, weight);
+    own_terms[builder.add(sampled, row, weight, weight)] +=
+        weight * ((sampled.weights[row] * scale) - (weight / rate));
   }
   for (const RowSelection& labelled : survey.labelled) {
     for (Index row = 0; with_labels && row < std::min(labelled.values.rows(), kLabelledPerClass);
@@ -116,6 +140,8 @@ Table table_from(const Survey& survey, Index most, bool with_labels) {
   }
   Table table = std::move(builder).finish();
   table.is_complete = is_complete;
+  if (totals != nullptr)
+    *totals = own_terms.head(table.rows()).cwiseQuotient(table.weights) + (table.weights / rate);
   return table;
 }
 

@@ -17,6 +17,8 @@ struct Table {
   [[nodiscard]] Index rows() const { return values.rows(); }
   [[nodiscard]] Samples samples() const;
   [[nodiscard]] Table subset(const std::vector<Index>& rows) const;
+  /// Adds the rows that it does not hold yet.
+  void include(const Table& other);
   /// At most `most` evenly spaced rows.
   [[nodiscard]] Table thinned(Index most) const;
 };
@@ -28,7 +30,8 @@ inline double weight_scale_of(const Survey& survey) {
 
 /// The survey's first `most` sampled rows, with the labelled and distinct rows that it kept. Equal
 /// rows become one, of their total weight, so a frequency table and its rows give the same table.
-Table table_from(const Survey& survey, Index most, bool with_labels);
+/// `totals` gets for each row an unbiased estimate of what it and its equals weigh in all the data.
+Table table_from(const Survey& survey, Index most, bool with_labels, Vector* totals = nullptr);
 
 /// Puts the rows in an order that depends neither on their old order, nor on the order or units of
 /// the columns.

@@ -11,8 +11,6 @@ namespace {
 
 /// Soft masses fall a little short of whole rows.
 constexpr double kMassSlack = 0.25;
-/// A row of a normal component lies about sqrt(d) deviations out, and an outlier this many more.
-constexpr double kOutlierDeviations = 9;
 
 bool is_last_of_class(const Labels& classes, Index j) {
   return classes.size() > 0 && classes[j] != kNoLabel &&
@@ -112,7 +110,9 @@ double least_mass(const RowSet& rows, const Objective& objective, const Mixture&
   const double clump = size.rule == few_rows ? 5 : std::clamp(n / 50, 5.0, 8.0);
   // A quarter of an equal share always counts.
   const double quarter = n / (4 * static_cast<double>(std::max<Index>(size.least_k, 2)));
-  return std::max(estimable_mass(objective, blank), std::min(clump, quarter));
+  // With k free, pairs of rows would always pay.
+  const double fewest = size.rule == over_chance ? std::min(3.0, n / 2) : 0;
+  return std::max({estimable_mass(objective, blank), fewest, std::min(clump, quarter)});
 }
 
 std::vector<Index> undersized(const RowSet& rows, const Objective& objective,
@@ -156,7 +156,7 @@ bool has_collapsed(const Objective& objective, const Mixture& mixture) {
 OutlierRule outlier_rule(const Objective& objective, const Mixture& mixture,
                          const Density& density) {
   const Vector& log_widths = objective.outlier_log_widths;
-  const double radius = std::sqrt(static_cast<double>(log_widths.size())) + kOutlierDeviations;
+  const double radius = outlier_radius(log_widths.size());
   const double lowest_peak = log_peaks(mixture, density).minCoeff();
   return {std::min(-log_widths.sum(), lowest_peak) - (0.5 * radius * radius), log_widths};
 }

@@ -1,6 +1,7 @@
 // What a fit optimises, and when a mixture is admissible.
 #pragma once
 
+#include <cmath>
 #include <limits>
 
 #include "data/row_set.hpp"
@@ -77,6 +78,9 @@ std::vector<Index> undersized(const RowSet& rows, const Objective& objective,
 
 /// Whether a covariance has shrunk to nothing in some direction.
 bool has_collapsed(const Objective& objective, const Mixture& mixture);
+
+/// In deviations. A row of a normal component lies about sqrt(d) out.
+inline double outlier_radius(Index d) { return std::sqrt(static_cast<double>(d)) + 9; }
 
 /// The density below which a row is an outlier. `density` is the mixture's.
 OutlierRule outlier_rule(const Objective& objective, const Mixture& mixture,

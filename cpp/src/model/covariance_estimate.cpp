@@ -12,6 +12,8 @@ namespace {
 using Spreads = std::vector<Matrix>;
 
 constexpr int kMostInnerSteps = 200;
+/// With so many degrees of freedom, the prior can at most double a variance.
+constexpr double kFreeRows = 7;
 
 struct Scatters {
   Spreads matrices;
@@ -38,6 +40,25 @@ double borrowed_rows(double mass, Index d) {
   return std::max(0.5 * needed * lack * lack * lack * lack, 1e-10 * mass);
 }
 
+/// A covariance from N rows is (scatter + b T) / (N + b), with b = borrowed_rows(). The target T
+/// has the pool's correlations, and the pool's variances as far as the rows allow: none of their
+/// own moves by more than the share (7 / (N - 1))^4, which is 0.37 at 10 rows. So a few rows cannot
+/// collapse, and a tight group is not inflated by a wide one, however wide that is.
+void shrink(Matrix& scatter, double& mass, const Matrix& pool, Index dimensions) {
+  const double rows = borrowed_rows(mass, dimensions);
+  const double leeway = std::pow(kFreeRows / std::max(mass - 1, 1e-20), 4) * (mass + rows) / rows;
+  const Vector own =
+      Covariance(scatter).variances().cwiseQuotient(Covariance(pool).variances()) / mass;
+  const Vector factors = (own * (1 - leeway)).cwiseMax(1).cwiseMin(own * (1 + leeway));
+  if (Covariance(pool).is_diagonal()) {
+    scatter += rows * pool.cwiseProduct(factors);
+  } else {
+    const Vector roots = factors.cwiseSqrt();
+    scatter += rows * (roots.asDiagonal() * pool * roots.asDiagonal());
+  }
+  mass += rows;
+}
+
 void borrow_from_pool(CovarianceModel model, const std::optional<Pooling>& pooling,
                       Scatters& scatters) {
   const Index k = scatters.masses.size();
@@ -57,9 +78,7 @@ void borrow_from_pool(CovarianceModel model, const std::optional<Pooling>& pooli
   for (Index j = 0; j < k; ++j) {
     Matrix& scatter = scatters.matrices[j];
     double& mass = scatters.masses[j];
-    const double rows = borrowed_rows(mass, model.is_proportional() ? 1 : dimensions);
-    scatter += rows * pool;
-    mass += rows;
+    shrink(scatter, mass, pool, model.is_proportional() ? 1 : dimensions);
     if (!pooling) continue;
     const double log_volume =
         sum_of_logs(Covariance(scatter).variances().cwiseQuotient(pool_variances) / mass);

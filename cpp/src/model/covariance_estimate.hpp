@@ -26,12 +26,12 @@ struct Pooling {
   }
 };
 
-/// What keeps a component from collapsing.
+/// What keeps a component from collapsing. See shrink() for the formulas.
 struct Prior {
   /// Gaussian: added to each variance. Other families: the least mean of each column.
   Vector floor;
-  /// Whether the floor is the variance of rounding errors, which then enter the objective too, and
-  /// small components borrow from the pooled covariance. If not, it is scikit-learn's reg_covar.
+  /// Whether the floor stands for rounding errors, which then enter the likelihood too, and small
+  /// components are shrunk toward the pooled covariance. If not, it is scikit-learn's reg_covar.
   bool automatic = false;
   std::optional<Pooling> pooling = std::nullopt;
 };

@@ -10,10 +10,10 @@ class Exponential final : public FamilyRules {
     return {{Values::times}};
   }
 
-  // A mean below the least positive time can only come from times rounded to 0.
+  // A mean below the resolution can only come from times rounded to 0.
   [[nodiscard]] Vector floors(const Mixture& /*blank*/, const Vector& /*variance_floors*/,
-                              const Vector& least_positive) const override {
-    return (least_positive.array() > 0).select(0.25 * least_positive.cwiseMax(1e-120), 1e-12);
+                              const Vector& resolution) const override {
+    return (resolution.array() > 0).select(0.25 * resolution.cwiseMax(1e-120), 1e-12);
   }
 
   [[nodiscard]] Vector outlier_widths(const Mixture& blank,
@@ -21,11 +21,21 @@ class Exponential final : public FamilyRules {
     return FamilyRules::outlier_widths(blank, scales).cwiseMax(scales.floor);
   }
 
-  [[nodiscard]] Density density(const Mixture& mixture, const Vector& /*rounding*/) const override {
+  /// Times rounded to a step h are geometric, with P(x) / h = (1 + h / mean)^(-x / h) / (mean + h).
+  /// That tends to the exponential density as h does to 0, and has the same estimate, but it cannot
+  /// gain by a spike at 0. `floors` are h / 4.
+  [[nodiscard]] Density density(const Mixture& mixture, const Vector& floors) const override {
     Density density = layout(mixture);
     density.form = DensityForm::linear;
     density.factors = -mixture.means.cwiseInverse();
-    density.cell_offsets = -mixture.means.array().log();
+    Matrix widths = mixture.means;
+    for (Index a = 0; a < floors.size(); ++a) {
+      const double step = 4 * floors[a];
+      if (step == 0) continue;
+      density.factors.col(a) = (step / widths.col(a).array()).log1p() / -step;
+      widths.col(a).array() += step;
+    }
+    density.cell_offsets = -widths.array().log();
     density.offsets = density.cell_offsets.rowwise().sum();
     return density;
   }

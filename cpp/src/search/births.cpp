@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "data/evidence.hpp"
 #include "search/moves.hpp"
 
 namespace mixscout {
@@ -20,7 +21,8 @@ Table least_likely_rows(const Plan& plan, const RowSet& rows, const Fit& fit) {
   Table table{worst.values, worst.weights, {}, false};
   if (rows.table() == nullptr) {
     table = plan.profile().map.drop(std::move(table));
-    table.weights *= prepared.weight_scale;
+    // A point mass would have shown in the samples.
+    table.weights = (table.weights * prepared.weight_scale).cwiseMin(kMostUnits);
   }
   // A labelled row cannot found a class.
   std::vector<Index> unlabelled = first_indices(table.rows());

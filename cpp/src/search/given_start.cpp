@@ -18,6 +18,30 @@ Index starting_k(const Plan& plan, const RowSet& rows, CovarianceModel model) {
                     plan.least_k, plan.most_k);
 }
 
+/// The working sample without the rows that the objective would set aside if each given mean, and
+/// the centre of the data, had a component as wide as the data. They would blow up a first
+/// covariance.
+Table without_far_rows(const Plan& plan, const Matrix& means) {
+  const Table& table = plan.prepared->table;
+  if (plan.objective.outlier_log_widths.size() == 0) return table;
+  const Matrix points = embedded(plan.family, table.values, plan.scales());
+  const Matrix centres = embedded(plan.family, means, plan.scales());
+  const auto is_near = [&](const auto& gap) {
+    return gap.array().isNaN().select(0, gap).norm() < outlier_radius(plan.profile().d());
+  };
+  std::vector<Index> kept = first_indices(table.rows());
+  std::erase_if(kept, [&](Index row) {
+    return !is_near(points.row(row)) &&
+           std::ranges::none_of(centres.rowwise(), [&](const auto& centre) {
+             return is_near(points.row(row) - centre);
+           });
+  });
+  // With no means given, rows enough for a component need their seed.
+  const Table near = table.subset(kept);
+  const bool are_few = table.weights.sum() - near.weights.sum() < plan.search.seeds.most_far_rows;
+  return near.rows() >= plan.least_k && (means.size() > 0 || are_few) ? near : table;
+}
+
 Mixture seeded_mixture(const Plan& plan, const RowSet& rows, CovarianceModel model, Index k,
                        const Matrix& means, Random& random) {
   const MixtureOptions& options = plan.options;
@@ -34,7 +58,8 @@ Mixture seeded_mixture(const Plan& plan, const RowSet& rows, CovarianceModel mod
     }
   } else {
     // Rows go to the nearest given mean, so that the other parameters belong with it.
-    const RowSet sample(plan.prepared->table, *plan.prepared, rows.runtime());
+    const Table table = without_far_rows(plan, means);
+    const RowSet sample(table, *plan.prepared, rows.runtime());
     const Matrix free_means = means.bottomRows(std::max<Index>(0, means.rows() - plan.n_classes));
     fit = Seeder(plan, sample)
               .seed(model, k, means.size() > 0 ? Seeding::automatic : options.seeding, random,
@@ -69,8 +94,7 @@ Mixture starting_mixture(const Plan& plan, const RowSet& rows, CovarianceModel m
   if (start.mixture) return continued(plan, *start.mixture, model);
   const ColumnMap& map = plan.profile().map;
   const Index k = starting_k(plan, rows, model);
-  Matrix means;
-  if (start.means.size() > 0) means = map.drop(start.means);
+  const Matrix means = map.drop(start.means);
 
   const bool is_whole = start.weights.size() > 0 && means.size() > 0 &&
                         (!has_covariances(plan.family) || !start.precisions.empty());

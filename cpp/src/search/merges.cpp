@@ -12,7 +12,7 @@ namespace {
 Matrix whitened_means(const Plan& plan, const Mixture& mixture) {
   if (!is_elliptical(mixture)) return embedded_means(mixture, plan.scales());
   const Matrix whitener = Covariance(pooled_covariance(mixture)).whitener();
-  const Matrix centred = mixture.means.rowwise() - mixture.means.row(0);
+  const Matrix centred = mixture.means.rowwise() - plan.profile().centre.transpose();
   return Factor(whitener).apply(centred);
 }
 

@@ -48,6 +48,8 @@ struct SearchOptions {
     /// From round 2 the number is lowered by a random share up to this, for variety.
     double most_thinning = 0.5;
     int most_lloyd_steps = 100;
+    /// A named seeding passes over far rows if they weigh less than this, the least component.
+    double most_far_rows = 5;
     Index n_for_book = 20;  ///< The book starts safely above the truth, which is taken to be this.
   } seeds;
 
@@ -118,6 +120,8 @@ struct SearchOptions {
     /// A start is followed by plain steps for so long that SQUAREM is unlikely to change its
     /// optimum.
     Index plain_steps_from_start = 25;
+    /// A start that would set aside more than this share of the rows is at fault, and not they.
+    double most_set_aside = 0.1;
   } final_run;
 };
 

@@ -52,8 +52,7 @@ Fit quick_search(Plan plan, Runtime& runtime) {
   return run_rounds(Refiner(plan, rows, log));
 }
 
-Fit search(const Plan& plan, const RowSet& whole, const Table& larger_sample, TrialLog& log,
-           const Matrix& proposed) {
+Fit search(const Plan& plan, const RowSet& whole, TrialLog& log, const Matrix& proposed) {
   const Prepared& prepared = *plan.prepared;
   const RowSet working(prepared.table, prepared, whole.runtime());
   const Refiner on_working(plan, working, log);
@@ -63,7 +62,7 @@ Fit search(const Plan& plan, const RowSet& whole, const Table& larger_sample, Tr
   const Refiner on_whole(plan, whole, log);
   if (whole.table() != nullptr) return carried_to(on_whole, std::move(fit));
 
-  const RowSet larger(larger_sample, prepared, whole.runtime());
+  const RowSet larger(prepared.larger, prepared, whole.runtime());
   const Refiner on_larger(plan, larger, log);
   fit = carried_to(on_larger, std::move(fit));
   Fit rival = under_model_for(whole.weight(), on_larger, fit);

@@ -36,8 +36,11 @@ Statistics starting_statistics(const Plan& plan, const RowSet& rows, const Mixtu
              .draw_key = draw_key.value_or(0),
              .order = MomentOrder::means};
   Matrix pivots = plan.profile().centre.transpose().replicate(k, 1);
-  const Statistics rough = starting_e_step(rows, plan.objective, blank, pivots, step);
-  for (Index j = 0; j < k; ++j) pivots.row(j) = rough.components[j].mean;
+  // A pivot that is not exactly a fill value would leave it a scatter of rounding errors.
+  for (int pass = 0; pass < (plan.profile().has_fill_values ? 2 : 1); ++pass) {
+    const Statistics rough = starting_e_step(rows, plan.objective, blank, pivots, step);
+    for (Index j = 0; j < k; ++j) pivots.row(j) = rough.components[j].mean;
+  }
   step.order.reset();
   step.redraws_undersized = draw_key && plan.objective.criterion == Criterion::none;
   return starting_e_step(rows, plan.objective, blank, std::move(pivots), step);

@@ -16,8 +16,8 @@ constexpr double kApart = 4;
 
 bool leaves_all_open(const Plan& plan) {
   const MixtureOptions& options = plan.options;
-  return plan.objective.prior.automatic && options.covariance_models.empty() &&
-         plan.route == Route::search;
+  return has_covariances(plan.family) && plan.objective.prior.automatic &&
+         options.covariance_models.empty() && plan.route == Route::search;
 }
 
 /// Each component has a covariance of its own, drawn toward the pooled one, and must be distinct

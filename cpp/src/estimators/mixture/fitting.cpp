@@ -14,6 +14,17 @@ struct Outcome {
   bool converged = false;
 };
 
+/// Rows that a poor start sets aside would stay so, and therefore count in its first step.
+void first_e_step(const Plan& plan, const RowSet& rows, Fit& fit, const EStep& step) {
+  e_step(rows, plan.objective, fit, step);
+  if (plan.route == Route::search || plan.objective.outlier_log_widths.size() == 0 ||
+      fit.statistics.background_mass <= plan.search.final_run.most_set_aside * rows.weight())
+    return;
+  Objective inclusive = plan.objective;
+  inclusive.outlier_log_widths.resize(0);
+  e_step(rows, inclusive, fit, step);
+}
+
 /// Leaves the chain's best iterate. Returns whether the chain came to its proper end.
 bool run_sem(const Plan& plan, const RowSet& rows, Fit& fit, std::uint64_t seed) {
   const SearchOptions::FinalRun& limits = plan.search.final_run;
@@ -21,8 +32,8 @@ bool run_sem(const Plan& plan, const RowSet& rows, Fit& fit, std::uint64_t seed)
   const bool is_books = plan.objective.criterion == Criterion::none;
   const Index patience = plan.starts_flat() ? limits.flat_patience : limits.patience;
   Random random(seed);
-  e_step(
-      rows, plan.objective, fit,
+  first_e_step(
+      plan, rows, fit,
       {.assignment = Assignment::drawn, .draw_key = random.key(), .redraws_undersized = is_books});
   if (plan.options.max_iter > 0) record(rows, fit, Stage::sem);
   const Status status =
@@ -73,7 +84,7 @@ Outcome final_run(const Plan& plan, const RowSet& rows, Fit start, std::uint64_t
   const Assignment assignment =
       options.algorithm == Algorithm::cem ? Assignment::hard : Assignment::soft;
   if (!was_searched || assignment == Assignment::hard)
-    e_step(rows, plan.objective, outcome.fit, {.assignment = assignment});
+    first_e_step(plan, rows, outcome.fit, {.assignment = assignment});
   if (options.max_iter > 0) outcome.converged = run_em(plan, rows, outcome.fit, assignment);
   return outcome;
 }
@@ -116,17 +127,23 @@ Mixture in_canonical_order(const Mixture& mixture) {
 MixtureSummary run_plan(const Plan& plan, const Data& data, Runtime& runtime,
                         const Matrix& proposed) {
   const Prepared& prepared = *plan.prepared;
+  const Table& table = prepared.largest_table();
+  const RowSet all(data, prepared, runtime);
+  const RowSet merged(table, prepared, runtime);
   const bool searches = plan.route == Route::search;
-  // A start refers to the rows as they were given. A search is content with a table of them all.
-  const Table largest =
-      searches && !prepared.table.is_complete ? prepared.largest_table() : Table();
-  const Table& table = prepared.table.is_complete ? prepared.table : largest;
-  const RowSet rows = searches && table.is_complete ? RowSet(table, prepared, runtime)
-                                                    : RowSet(data, prepared, runtime);
+  // A start refers to the rows as they were given. A search is content with a table of them all,
+  // and so is its final run, unless weights were trimmed there.
+  const bool is_trimmed = merged.weight() < (1 - 1e-9) * all.weight();
+  const RowSet& rows = searches && table.is_complete && !is_trimmed ? merged : all;
   TrialLog log;
-  Outcome outcome = searches ? final_run(plan, rows, search(plan, rows, largest, log, proposed),
-                                         plan.options.seed)
-                             : follow_starts(plan, rows, log);
+  Outcome outcome;
+  if (searches) {
+    Fit fit = search(plan, table.is_complete ? merged : all, log, proposed);
+    if (table.is_complete && is_trimmed) e_step(all, plan.objective, fit);
+    outcome = final_run(plan, rows, std::move(fit), plan.options.seed);
+  } else {
+    outcome = follow_starts(plan, rows, log);
+  }
 
   MixtureSummary summary;
   summary.criterion = plan.objective.criterion;

@@ -59,6 +59,9 @@ Preparation preparation_for(const Data& data, const Plan& plan, const Purpose& p
   }
   if (searches) preparation.whole_rows = kWholeRows;
   preparation.with_labels = purpose.proportions.has_value();
+  // The book takes weights as they are.
+  preparation.weighs_evidence =
+      options.criterion != Criterion::none && preparation.table_rows > kTokenRows;
   preparation.stands_for = purpose.stands_for;
   return preparation;
 }
@@ -126,8 +129,7 @@ Prior prior_for(const Plan& plan) {
   // The second term is far below any digit that matters; it keeps a collapse finite.
   const Vector variances =
       ridge ? Vector(*ridge + (1e-28 * profile.scale.array().square())) : profile.rounding;
-  return {.floor = column_floors(plan.family, variances, profile.least_positive),
-          .automatic = has_covariances(plan.family) && !ridge};
+  return {.floor = column_floors(plan.family, variances, profile.resolution), .automatic = !ridge};
 }
 
 LeastSize least_size_for(const Plan& plan) {
@@ -145,7 +147,10 @@ Objective objective_for(const Plan& plan, const Purpose& purpose) {
   const Profile& profile = plan.profile();
   Objective objective{
       .criterion = options.criterion, .prior = prior_for(plan), .least_size = least_size_for(plan)};
-  if (!options.reg_covar && !options.noise && plan.route == Route::search) {
+  // Starting labels say where every row belongs, and the book sets none aside.
+  const bool keeps_all = options.criterion == Criterion::none ||
+                         (options.seeding == Seeding::given && options.start.means.size() == 0);
+  if (!options.reg_covar && !options.noise && !keeps_all) {
     objective.outlier_log_widths =
         outlier_widths(plan.family, {profile.centre, profile.scale, objective.prior.floor})
             .array()

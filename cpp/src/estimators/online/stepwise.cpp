@@ -21,8 +21,7 @@ MomentOrder order_of(const Stream& stream) {
 }
 
 Prior prior_of(const Stream& stream) {
-  return {.floor = stream.floor,
-          .automatic = has_covariances(stream.summary.mixture) && !stream.options.reg_covar};
+  return {.floor = stream.floor, .automatic = !stream.options.reg_covar};
 }
 
 /// For the running statistics, whose scatters include the floor already.

@@ -1,0 +1,175 @@
+#include "data/evidence.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+
+#include "base/counter_random.hpp"
+#include "base/indexing.hpp"
+
+namespace mixscout {
+namespace {
+
+/// Fewer isolated rows than this are the tail of a histogram, unless they are half of all rows.
+constexpr Index kLeastWitnesses = 8;
+/// So few rows cannot be a class that weights make heavy, so they may be point masses: fill values.
+constexpr Index kMostPointMasses = 4;
+/// They are, if they outweigh the next row by this factor times the root of its ratio to the
+/// median.
+constexpr double kPointMassFactor = 8;
+/// Neighbouring gaps of a grid, even a logarithmic one, differ by less than this factor. Those of a
+/// continuous column do so a fifth of the time.
+constexpr double kGapRatio = 1.5;
+
+/// However unequal the weights, the isolated rows count as a quarter of their number, or as this.
+constexpr double kLeastObservations = 200;
+/// The noise of a grid is judged on at least so many cells, and is believed from this factor on.
+constexpr Index kLeastCells = 12;
+constexpr double kLeastDispersion = 4;
+/// The lightest cell holds at least one observation, which weighs at least 1 / this of the unit.
+constexpr double kMostUnitOverLightest = 5;
+constexpr double kMedianChiSquare = 0.455;
+
+/// A column's different values, ascending, and the place of each row among them. NaN is past the
+/// end.
+struct Levels {
+  std::vector<double> values;
+  std::vector<Index> of_row;
+};
+
+Levels levels_of(const Table& table, Index column) {
+  std::vector<std::pair<double, Index>> cells;
+  for (Index row = 0; row < table.rows(); ++row) {
+    if (!std::isnan(table.values(row, column))) cells.emplace_back(table.values(row, column), row);
+  }
+  std::ranges::sort(cells, {}, &std::pair<double, Index>::first);
+  Levels levels{{}, std::vector<Index>(table.rows(), table.rows() + 1)};
+  for (const auto& [value, row] : cells) {
+    if (levels.values.empty() || levels.values.back() != value) levels.values.push_back(value);
+    levels.of_row[row] = std::ssize(levels.values) - 1;
+  }
+  return levels;
+}
+
+/// Whether different rows share its values, or else most of them are evenly spaced.
+bool is_grid(const Levels& levels) {
+  const std::vector<double>& values = levels.values;
+  if (2 * values.size() <= levels.of_row.size()) return true;
+  Index balance = 0;
+  for (std::size_t i = 2; i < values.size(); ++i) {
+    const double ratio = (values[i] - values[i - 1]) / (values[i - 1] - values[i - 2]);
+    balance += ratio < kGapRatio && ratio > 1 / kGapRatio ? 1 : -1;
+  }
+  return balance > 0;
+}
+
+/// Finds the rows that differ from a row by one level of one grid column.
+class Grid {
+ public:
+  explicit Grid(const Table& table) : weights_(table.weights), hashes_(table.rows()) {
+    for (Index a = 0; a < table.values.cols(); ++a) {
+      Levels levels = levels_of(table, a);
+      for (Index row = 0; row < table.rows(); ++row) hashes_[row] += term(a, levels.of_row[row]);
+      if (is_grid(levels)) axes_.emplace_back(a, std::move(levels.of_row));
+    }
+    for (Index row = 0; row < table.rows() && !axes_.empty(); ++row)
+      cells_[hashes_[row]] += weights_[row];
+  }
+
+  [[nodiscard]] bool is_isolated(Index row) const {
+    return std::ranges::all_of(axes_, [&](const Axis& axis) {
+      return beside(row, axis, -1) == 0 && beside(row, axis, 1) == 0;
+    });
+  }
+
+  /// The variance of the cells over that of Poisson counts, from their second differences.
+  [[nodiscard]] double dispersion() const {
+    std::vector<double> ratios;
+    for (Index row = 0; row < weights_.size(); ++row) {
+      for (const Axis& axis : axes_) {
+        const double sides = beside(row, axis, -1) + beside(row, axis, 1);
+        ratios.push_back(std::pow(sides - (2 * weights_[row]), 2) / (sides + (4 * weights_[row])));
+      }
+    }
+    if (weights_.size() < kLeastCells || ratios.empty()) return 1;
+    const auto middle = ratios.begin() + (std::ssize(ratios) / 2);
+    std::ranges::nth_element(ratios, middle);
+    return *middle / kMedianChiSquare;
+  }
+
+ private:
+  using Axis = std::pair<Index, std::vector<Index>>;  ///< A column, and each row's level in it.
+
+  /// A row's hash is a sum over its cells, so a neighbour's follows from it by changing one term.
+  static std::uint64_t term(Index column, Index level) { return derive(derive(0, column), level); }
+
+  /// The weight of a neighbour.
+  [[nodiscard]] double beside(Index row, const Axis& axis, Index offset) const {
+    const auto& [a, levels] = axis;
+    const auto cell =
+        cells_.find(hashes_[row] - term(a, levels[row]) + term(a, levels[row] + offset));
+    return cell != cells_.end() ? cell->second : 0;
+  }
+
+  const Vector& weights_;
+  std::vector<std::uint64_t> hashes_;
+  std::vector<Axis> axes_;
+  std::unordered_map<std::uint64_t, double> cells_;
+};
+
+/// A coarse table of true counts is rough too, but has tails in which cells hold single rows.
+double unit_of_full_grid(const Grid& grid, double lightest) {
+  if (unit_or_one(lightest) == 1) return 1;
+  const double dispersion = grid.dispersion();
+  return dispersion < kLeastDispersion ? 1 : std::min(dispersion, kMostUnitOverLightest * lightest);
+}
+
+/// The weights descend.
+Index count_point_masses(const Vector& weights) {
+  const double median = weights[weights.size() / 2];
+  for (Index count = std::min(kMostPointMasses, weights.size() / 2); count > 0; --count) {
+    const double next = weights[count];
+    if (weights[count - 1] >= kPointMassFactor * next * std::sqrt(next / median)) return count;
+  }
+  return 0;
+}
+
+/// The greatest u that is the weighted mean of the weights once they are trimmed to kMostUnits * u.
+double trimmed_unit(const Vector& weights) {
+  const double least = std::min(kLeastObservations, static_cast<double>(weights.size()) / 4);
+  for (double unit = weights.maxCoeff();;) {
+    const Vector trimmed = weights.cwiseMin(kMostUnits * unit);
+    const double next = std::min(trimmed.squaredNorm() / trimmed.sum(), trimmed.sum() / least);
+    if (next > 0.99 * unit) return next;
+    unit = next;
+  }
+}
+
+}  // namespace
+
+bool are_single_rows(const Vector& weights) {
+  return weights.maxCoeff() <= kMostUnits &&
+         unit_or_one(weights.squaredNorm() / weights.sum()) == 1;
+}
+
+Evidence evidence_of(const Table& table) {
+  Evidence evidence{.weights = table.weights, .witnesses = {}};
+  if (table.rows() <= kMostPointMasses) return evidence;
+  const Grid grid(table);
+  std::vector<Index> rows = first_indices(table.rows());
+  std::erase_if(rows, [&](Index row) { return !grid.is_isolated(row); });
+  if (std::ssize(rows) < std::min(kLeastWitnesses, (table.rows() + 1) / 2)) {
+    evidence.unit = unit_of_full_grid(grid, table.weights.minCoeff());
+    evidence.weights /= evidence.unit;
+    return evidence;
+  }
+  std::ranges::stable_sort(rows, std::greater{}, [&](Index row) { return table.weights[row]; });
+  rows.erase(rows.begin(), rows.begin() + count_point_masses(take(table.weights, rows)));
+  evidence.unit = unit_or_one(trimmed_unit(take(table.weights, rows)));
+  evidence.weights /= evidence.unit;
+  for (const Index row : rows) evidence.weights[row] = std::min(evidence.weights[row], kMostUnits);
+  evidence.witnesses = std::move(rows);
+  return evidence;
+}
+
+}  // namespace mixscout
