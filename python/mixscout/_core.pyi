@@ -24,6 +24,7 @@ __all__: list[str] = [
     "Domain",
     "Grouping",
     "Iteration",
+    "Join",
     "KMeansModel",
     "KMeansOptions",
     "KMeansPredictor",
@@ -57,6 +58,7 @@ __all__: list[str] = [
     "condition",
     "covariance_code",
     "criterion_value",
+    "cut",
     "default_threads",
     "eigen_version",
     "fit_classifier",
@@ -549,9 +551,29 @@ class ClusteringOptions:
         The fields by name.
         """
     @property
+    def min_cluster_size(self) -> float | None: ...
+    @property
     def mixture(self) -> MixtureOptions: ...
     @property
     def n_clusters(self) -> int | None: ...
+
+class Join:
+    def __init__(self, **kwargs) -> None: ...
+    def __reduce__(self) -> tuple: ...
+    def as_dict(self) -> dict[str, typing.Any]:
+        """
+        The fields by name.
+        """
+    @property
+    def height(self) -> float: ...
+    @property
+    def left(self) -> int: ...
+    @property
+    def right(self) -> int: ...
+    @property
+    def separation(self) -> float: ...
+    @property
+    def sets_aside(self) -> bool: ...
 
 class Partition:
     def __init__(self, **kwargs) -> None: ...
@@ -582,6 +604,8 @@ class ClusteringSummary:
     def n_clusters(self) -> int: ...
     @property
     def solutions(self) -> list[Partition]: ...
+    @property
+    def tree(self) -> list[Join]: ...
 
 class Stream:
     def __init__(self, **kwargs) -> None: ...
@@ -839,6 +863,9 @@ def criterion_value(
     n_parameters: typing.SupportsInt | typing.SupportsIndex,
     n_rows: typing.SupportsFloat | typing.SupportsIndex,
 ) -> float: ...
+def cut(
+    summary: ClusteringSummary, n_clusters: typing.SupportsInt | typing.SupportsIndex
+) -> ClusteringSummary: ...
 def default_threads() -> int: ...
 def eigen_version() -> str: ...
 def fit_classifier(

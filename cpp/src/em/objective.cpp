@@ -29,6 +29,19 @@ double own_shape_parameters(const Mixture& mixture) {
                              model.n_parameters(1, mixture.n_columns()));
 }
 
+/// What a component of this mass saves of its penalty under shrinkage. The part of its shape that
+/// is its own pays only what it gains by chance, as in AIC: a shape makes no new cluster.
+double shrinkage_rebate(const RowSet& rows, const Objective& objective, const Mixture& mixture,
+                        double mass) {
+  const std::optional<Shrinkage>& shrinkage = objective.prior.shrinkage;
+  if (!shrinkage) return 0;
+  const Index d = objective.prior.floor.size();
+  const double penalty = parameter_penalty(rows, objective);
+  const double own = shrinkage->own_share(mixture.model, mass, d);
+  return (own_shape_parameters(mixture) * (penalty - (2 * own))) -
+         (shrinkage->surcharge * static_cast<double>(d) * penalty);
+}
+
 /// Under pooling, a shape that is only partly a component's own counts as that part of its
 /// parameters.
 double effective_parameters(const RowSet& rows, const Prior& prior, const Mixture& mixture) {
@@ -67,6 +80,8 @@ void evaluate(const RowSet& rows, const Objective& objective, Fit& fit) {
                               statistics.uncertainty, 0, rows.weight()) +
               (parameter_penalty(rows, objective) *
                effective_parameters(rows, objective.prior, fit.mixture));
+  for (const double weight : fit.mixture.weights)
+    fit.score -= shrinkage_rebate(rows, objective, fit.mixture, weight * rows.weight());
   fit.is_admissible = std::isfinite(fit.score) &&
                       undersized(rows, objective, fit.mixture, statistics).empty() &&
                       !has_collapsed(objective, fit.mixture);
@@ -80,7 +95,11 @@ double component_penalty(const RowSet& rows, const Objective& objective, const M
         pooling->surcharge - ((1 - pooling->own_share(mixture.model, mass, mixture.n_columns())) *
                               own_shape_parameters(mixture));
   }
-  return 0.5 * parameter_penalty(rows, objective) * count;
+  const double mass = rows.weight() / static_cast<double>(mixture.n_components());
+  // Two halves take the place of a whole.
+  return 0.5 * ((parameter_penalty(rows, objective) * count) -
+                (2 * shrinkage_rebate(rows, objective, mixture, mass)) +
+                shrinkage_rebate(rows, objective, mixture, 2 * mass));
 }
 
 double estimable_mass(const Objective& objective, const Mixture& blank) {

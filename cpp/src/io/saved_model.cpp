@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/require.hpp"
+#include "grouping/tree.hpp"
 #include "io/document.hpp"
 #include "io/schema.hpp"
 
@@ -42,6 +43,7 @@ void check(const Stream& stream) {
 void check(const ClusteringSummary& fit) {
   require(count_groups(fit.mixture.mixture, fit.grouping) == fit.n_clusters,
           "the components do not make up ", fit.n_clusters, " clusters");
+  if (!fit.tree.empty()) check_tree(fit.tree, fit.mixture.mixture.n_components());
 }
 
 void check(const ClassifierSummary& fit) { check_classes(fit, fit.mixture.mixture); }

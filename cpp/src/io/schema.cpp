@@ -217,11 +217,20 @@ void transfer(Node& node, Partition& partition) {
   node.field("separation", partition.separation);
 }
 
+void transfer(Node& node, Join& join) {
+  node.field("left", join.left);
+  node.field("right", join.right);
+  node.field("height", join.height);
+  node.field("separation", join.separation);
+  node.field("sets_aside", join.sets_aside);
+}
+
 void transfer(Node& node, ClusteringSummary& fit) {
   node.field("mixture_fit", fit.mixture);
   node.field("n_clusters", fit.n_clusters);
   node.field("grouping", fit.grouping);
   node.field("solutions", fit.solutions);
+  node.optional_field("tree", fit.tree);
 }
 
 void transfer(Node& node, ClassifierSummary& fit) {

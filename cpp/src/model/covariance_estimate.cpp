@@ -223,6 +223,7 @@ Spreads with_common_orientation(CovarianceModel model, const Scatters& scatters,
 
 std::vector<Matrix> estimate_covariances(CovarianceModel model, std::span<const Moments> moments,
                                          const Prior& prior, std::span<const Matrix> previous) {
+  if (prior.shrinkage) return shrunk_covariances(model, moments, prior.floor, *prior.shrinkage);
   Scatters scatters = regularised(model, moments, prior);
   const Index k = std::ssize(moments);
   const bool is_warm = std::ssize(previous) == k;

@@ -7,6 +7,7 @@
 
 #include "mixscout/covariance_model.hpp"
 #include "mixscout/statistics.hpp"
+#include "model/shrinkage.hpp"
 
 namespace mixscout {
 
@@ -34,6 +35,8 @@ struct Prior {
   /// components are shrunk toward the pooled covariance. If not, it is scikit-learn's reg_covar.
   bool automatic = false;
   std::optional<Pooling> pooling = std::nullopt;
+  /// If given, it takes the place of the borrowing and of the model's constraints.
+  std::optional<Shrinkage> shrinkage = std::nullopt;
 };
 
 /// The covariances that maximise the likelihood of the moments under the model. `previous` starts

@@ -1,50 +1,181 @@
 #include "mixscout/clustering.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/require.hpp"
-#include "estimators/clustering/group_fit.hpp"
-#include "estimators/mixture/planning.hpp"
+#include "em/iterate.hpp"
+#include "estimators/clustering/far_groups.hpp"
+#include "estimators/mixture/fitting.hpp"
 
 namespace mixscout {
 namespace {
 
-constexpr Index kRunnersUpEachWay = 3;
+constexpr Index kMostSolutions = 5;
+/// The sample grows if it has fewer rows than this for each component.
+constexpr Index kLeastRowsPerComponent = 100;
+/// Each pass finds the farthest groups, which can hide nearer ones from it.
+constexpr int kMostFarPasses = 4;
 
-Partition partition_of(const GroupFit& fit, Index count) {
-  return {
-      count,
-      grouping_of(fit.closeness, fit.hierarchy.groups(count), fit.summary.mixture.n_components())
-          .groups,
-      1 / (1 + fit.hierarchy.closeness_at(count))};
+/// Whether the user has left it to the clustering to make the components.
+bool leaves_components_open(const MixtureOptions& options) {
+  return !options.n_components && options.start.n_components() == 0 &&
+         options.seeding == Seeding::automatic && options.covariance_models.empty() &&
+         !options.reg_covar && !options.noise && !options.equal_weights &&
+         options.criterion == Criterion::bic;
+}
+
+Table sample_of(const Plan& plan, Index n_rows) {
+  if (plan.prepared->table.is_complete) return plan.prepared->table;
+  Table table = plan.prepared->sample(n_rows);
+  if (table.is_complete) sort_canonically(table, plan.profile().centre, plan.profile().scale);
+  return table;
+}
+
+/// A sample, and the components that were fitted to it.
+class Clusterer {
+ public:
+  Clusterer(Plan plan, const Data& data, Runtime& runtime)
+      : plan_(std::move(plan)),
+        data_(data),
+        runtime_(runtime),
+        table_(sample_of(plan_, rows_for_components(plan_))),
+        rate_(rows().sampling_rate()) {}
+
+  MixtureSummary make_components(Index least_count) {
+    TrialLog log;
+    fitted_ = fit_components(plan_, rows(), log);
+    if (!table_.is_complete && table_.rows() < kLeastRowsPerComponent * fitted_->fit.k()) {
+      table_ = sample_of(plan_, kMostClusteringRows);
+      rate_ = rows().sampling_rate();
+      e_step(rows(), plan_.objective, fitted_->fit);
+      fitted_ = refit_components(plan_, rows(), std::move(fitted_->fit));
+    }
+    fitted_ = with_at_least(least_count, plan_, rows(), *std::move(fitted_));
+    n_sampled_components_ = fitted_->fit.k();
+    for (int pass = 0; pass < kMostFarPasses && !table_.is_complete && add_far_groups(); ++pass) {
+    }
+    Fit& fit = fitted_->fit;
+    record(rows(), fit, Stage::em);
+    MixtureSummary summary{.mixture = fit.mixture,
+                           .termination = runtime_.termination(Termination::converged),
+                           .n_rows = plan_.prepared->survey.weight,
+                           .lower_bounds = {fit.history.back().objective},
+                           .history = fit.history,
+                           .selection = log.trials(rows(), fit)};
+    // The far groups have all their rows in the sample.
+    Vector& weights = summary.mixture.weights;
+    weights.tail(fit.k() - n_sampled_components_) *= rate_;
+    weights /= weights.sum();
+    return summary;
+  }
+
+  MixtureSummary fit_stated_mixture(Index least_count) {
+    MixtureSummary summary = run_plan(plan_, data_, runtime_);
+    Fit fit;
+    fit.mixture = summary.mixture;
+    fitted_ =
+        with_at_least(least_count, plan_, rows(), {fit, cells_of(plan_, rows(), fit.mixture)});
+    summary.mixture = fitted_->fit.mixture;
+    return summary;
+  }
+
+  [[nodiscard]] ComponentTree tree(const Vector& weights, std::optional<double> least_rows) const {
+    const Layout& layout = fitted_->cells.layout;
+    // The share of the data that the least cluster has.
+    const double least = least_rows ? (*least_rows - 0.5) / plan_.prepared->survey.weight
+                                    : (least_cluster_mass(rows()) - 0.5) / rows().weight();
+    const Vector shares =
+        least_rows && !table_.is_complete ? weights : Vector(layout.masses() / rows().weight());
+    return join_components(layout, shares, least, runtime_);
+  }
+
+  [[nodiscard]] const Plan& plan() const { return plan_; }
+
+ private:
+  [[nodiscard]] RowSet rows() const { return {table_, *plan_.prepared, runtime_}; }
+
+  /// Adds their rows to the sample, each group as a component. Returns whether there were any.
+  bool add_far_groups() {
+    if (runtime_.stopped()) return false;
+    std::vector<Table> groups =
+        far_groups(plan_, RowSet(data_, *plan_.prepared, runtime_), table_, *fitted_);
+    groups.resize(std::clamp<Index>(plan_.most_k - fitted_->fit.k(), 0, std::ssize(groups)));
+    if (groups.empty()) return false;
+    std::vector<std::vector<Index>> parts = fitted_->cells.members;
+    n_sampled_components_ -= std::ranges::count_if(parts, &std::vector<Index>::empty);
+    for (const Table& group : groups) {
+      const Index first = table_.rows();
+      table_.values.conservativeResize(first + group.rows(), Eigen::NoChange);
+      table_.values.bottomRows(group.rows()) = group.values;
+      table_.weights.conservativeResizeLike(Vector::Ones(table_.rows()));
+      std::vector<Index>& part = parts.emplace_back(group.rows());
+      std::iota(part.begin(), part.end(), first);
+    }
+    Fit fit = fit_of_partition(plan_, rows(), fitted_->fit.mixture.model, parts);
+    fit.history = std::move(fitted_->fit.history);
+    fitted_ = {fit, cells_of(plan_, rows(), fit.mixture)};
+    return true;
+  }
+
+  Plan plan_;
+  const Data& data_;
+  Runtime& runtime_;
+  Table table_;
+  double rate_;  ///< The share of the rows that were sampled.
+  std::optional<ComponentFit> fitted_;
+  Index n_sampled_components_ = 0;  ///< Those of the far groups follow them.
+};
+
+Partition partition_at(const ClusteringSummary& summary, Index n_clusters) {
+  return {n_clusters, grouping_at(summary.tree, summary.mixture.mixture.weights, n_clusters).groups,
+          separation_at(summary.tree, n_clusters)};
 }
 
 }  // namespace
+
+ClusteringSummary cut(ClusteringSummary summary, Index n_clusters) {
+  const Index k = summary.mixture.mixture.n_components();
+  require(k == 1 || !summary.tree.empty(),
+          "the model has no tree, since version 0.1 saved none: fit it again");
+  check_tree(summary.tree, k);
+  require(n_clusters >= 1 && n_clusters <= k, "n_clusters must be from 1 to ", k,
+          ", the number of components, not ", n_clusters, ": for more, fit again with n_clusters");
+  summary.n_clusters = n_clusters;
+  summary.grouping = grouping_at(summary.tree, summary.mixture.mixture.weights, n_clusters);
+  std::erase_if(summary.solutions,
+                [&](const Partition& level) { return level.n_clusters == n_clusters; });
+  summary.solutions.insert(summary.solutions.begin(), partition_at(summary, n_clusters));
+  return summary;
+}
 
 ClusteringSummary fit_clustering(const Data& data, const ClusteringOptions& options,
                                  const Control& control) {
   const Index wanted = options.n_clusters.value_or(1);
   require(wanted >= 1, "n_clusters must be at least 1, not ", wanted);
+  const double least_rows = options.min_cluster_size.value_or(0);
+  require(least_rows >= 0 && std::isfinite(least_rows),
+          "min_cluster_size must be finite and not negative, but is ", least_rows);
   Runtime runtime(control);
-  const Plan plan = make_plan(data, options.mixture, runtime, {.least_groups = wanted});
-  GroupFit fit = fit_groups(plan, data, {.least_groups = wanted}, runtime);
-  const Hierarchy& hierarchy = fit.hierarchy;
-  require(wanted <= hierarchy.most_groups(), "the mixture ended with ", hierarchy.most_groups(),
-          " components, too few for n_clusters=", wanted);
-
+  const Plan plan = make_plan(data, options.mixture, runtime,
+                              {.least_groups = wanted, .sample_rows = kMostClusteringRows});
+  const bool is_open = leaves_components_open(options.mixture);
+  Clusterer clusterer(is_open ? plan_for_joining(plan) : plan, data, runtime);
   ClusteringSummary summary;
-  summary.n_clusters = options.n_clusters.value_or(hierarchy.natural_groups());
-  summary.solutions = {partition_of(fit, summary.n_clusters)};
-  for (Index step = 1; step <= kRunnersUpEachWay; ++step) {
-    for (const Index count : {summary.n_clusters - step, summary.n_clusters + step}) {
-      if (count >= 1 && count <= hierarchy.most_groups())
-        summary.solutions.push_back(partition_of(fit, count));
-    }
+  summary.mixture =
+      is_open ? clusterer.make_components(wanted) : clusterer.fit_stated_mixture(wanted);
+  Mixture& mixture = summary.mixture.mixture;
+  require(wanted <= mixture.n_components(),
+          "the rows differ too little to make n_clusters=", wanted);
+  ComponentTree tree = clusterer.tree(mixture.weights, options.min_cluster_size);
+  mixture = published(clusterer.plan(), std::move(mixture));
+  summary.tree = std::move(tree.joins);
+  summary.solutions = {partition_at(summary, tree.n_clusters)};
+  for (const Index level : levels_that_stand_out(summary.tree)) {
+    if (level != tree.n_clusters && std::ssize(summary.solutions) < kMostSolutions)
+      summary.solutions.push_back(partition_at(summary, level));
   }
-  summary.grouping = grouping_of(fit.closeness, hierarchy.groups(summary.n_clusters),
-                                 fit.summary.mixture.n_components());
-  summary.mixture = std::move(fit.summary);
-  return summary;
+  return cut(std::move(summary), options.n_clusters.value_or(tree.n_clusters));
 }
 
 }  // namespace mixscout

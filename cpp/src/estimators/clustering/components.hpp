@@ -1,0 +1,56 @@
+// The components that a clustering joins, and their tree.
+#pragma once
+
+#include "base/random.hpp"
+#include "estimators/clustering/cells.hpp"
+#include "grouping/tree.hpp"
+#include "search/trials.hpp"
+
+namespace mixscout {
+
+/// The most rows that a clustering is fitted to. Ask for them in Purpose::sample_rows.
+inline constexpr Index kMostClusteringRows = 32'768;
+
+/// A copy of the plan, with no labels, whose objective suits components that are to be joined.
+Plan plan_for_joining(Plan plan);
+
+/// The rows that fit_components() should start from.
+Index rows_for_components(const Plan& plan);
+
+/// Half the seeds are random rows, which resolve the large groups. The others are spread out by
+/// k-means++, and find the small ones.
+Fit seeded_fit(const Plan& plan, const RowSet& rows, Index count, Random& random);
+
+struct ComponentFit {
+  Fit fit;
+  Cells cells;
+};
+
+/// Starts from more components than groups are likely to need, merges those that do not pay, and
+/// splits those that still have a valley inside. The rows are a table with no labels.
+ComponentFit fit_components(const Plan& plan, const RowSet& rows, TrialLog& log);
+
+/// The same from a fit to other rows, with no merges.
+ComponentFit refit_components(const Plan& plan, const RowSet& rows, Fit fit);
+
+/// Halves the widest components until `count` of them have rows. No EM follows, which would let
+/// the halves of one group coincide.
+ComponentFit with_at_least(Index count, const Plan& plan, const RowSet& rows, ComponentFit fitted);
+
+/// The fit of a partition, after an M step and an E step. Rows in no part are left out.
+Fit fit_of_partition(const Plan& plan, const RowSet& rows, CovarianceModel model,
+                     const std::vector<std::vector<Index>>& parts);
+
+struct ComponentTree {
+  std::vector<Join> joins;
+  Index n_clusters = 0;  ///< The level that the joining rule chooses.
+};
+
+/// `sizes` are the components' rows, in the units of `least_size`.
+ComponentTree join_components(const Layout& layout, const Vector& sizes, double least_size,
+                              Runtime& runtime);
+
+/// The rows of a table that a cluster needs, unless the user says otherwise.
+double least_cluster_mass(const RowSet& rows);
+
+}  // namespace mixscout

@@ -1,0 +1,169 @@
+#include "grouping/layout.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "base/covariance.hpp"
+
+namespace mixscout {
+namespace {
+
+/// Each cell at the boundary is thinned to at most so many rows, and so is the rest of a group.
+constexpr Index kMostRows = 1024;
+/// A row's distance is measured to the planes of so many faces of its own cell, and then to
+/// the other cells at the boundary, up to so many planes in all.
+constexpr Index kOwnFaces = 4, kMostPlanes = 6;
+/// The share of a cell's variance that counts as Side::least_variance.
+constexpr double kLeastVarianceShare = 0.25;
+
+Vector times(const Matrix& covariance, const Vector& vector) {
+  return Covariance(covariance).is_diagonal() ? Vector(covariance.col(0).cwiseProduct(vector))
+                                              : Vector(covariance * vector);
+}
+
+Vector solved(const Matrix& covariance, const Vector& vector) {
+  if (Covariance(covariance).is_diagonal()) return vector.cwiseQuotient(covariance.col(0));
+  const Matrix factor = Covariance(covariance).cholesky();
+  const auto lower = factor.triangularView<Eigen::Lower>();
+  return lower.transpose().solve(Vector(lower.solve(vector)));
+}
+
+double variance_along(const Matrix& covariance, const Vector& normal) {
+  return normal.dot(times(covariance, normal));
+}
+
+}  // namespace
+
+Layout::Layout(std::vector<Cell> cells, Matrix shared, Vector blur)
+    : cells_(std::move(cells)),
+      shared_(std::move(shared)),
+      blur_(std::move(blur)),
+      masses_(k()),
+      log_peaks_(k()),
+      widths_(k()),
+      pooled_(0 * cells_[0].covariance) {
+  const auto d = static_cast<double>(blur_.size());
+  Matrix means(k(), blur_.size());
+  for (Index j = 0; j < k(); ++j) {
+    masses_[j] = cells_[j].weights.sum();
+    means.row(j) = cells_[j].mean;
+    log_peaks_[j] = -0.5 * Covariance(cells_[j].covariance).log_determinant();
+  }
+  // At equal volumes, so that a few wide cells do not set the shape; then at the typical volume.
+  const double typical = masses_.dot(log_peaks_) / masses_.sum();
+  for (Index j = 0; j < k(); ++j) {
+    pooled_ += masses_[j] / masses_.sum() * std::exp(2 * (log_peaks_[j] - typical) / d) *
+               cells_[j].covariance;
+  }
+  log_peaks_.array() += (masses_.array() + 1).log();
+  whitener_ = Covariance(pooled_).whitener();
+  Index heaviest = 0;
+  masses_.maxCoeff(&heaviest);
+  means.rowwise() -= cells_[heaviest].mean.transpose();
+  centres_ = Factor(whitener_).apply(means);
+  const Matrix precision = Covariance(pooled_).inverse();
+  gradients_.resizeLike(means);
+  for (Index j = 0; j < k(); ++j) {
+    gradients_.row(j) = times(precision, means.row(j));
+    widths_[j] = std::sqrt(precision.cwiseProduct(cells_[j].covariance).sum() / d);
+  }
+}
+
+const Layout::Plane& Layout::plane_of(const Face& face) const {
+  if (const auto known = planes_.find({face.first, face.second}); known != planes_.end())
+    return known->second;
+  const Cell &a = cells_[face.first], &b = cells_[face.second];
+  const Vector gap = b.mean - a.mean;
+  Vector normal = solved(a.covariance + b.covariance, gap);
+  // Cells with one centre have no direction between them, and any will show no valley.
+  if (normal.isZero(0)) normal = Covariance(pooled_).variances().cwiseSqrt().cwiseInverse();
+  normal /= std::sqrt(variance_along(pooled_, normal));
+  const double own = variance_along(a.covariance, normal);
+  const double other = variance_along(b.covariance, normal);
+  // The plane is as many deviations from one mean as from the other.
+  const double deviations = normal.dot(gap) / (std::sqrt(own) + std::sqrt(other));
+  planes_[{face.second, face.first}] = {-normal, deviations * std::sqrt(other), other};
+  return planes_[{face.first, face.second}] = {normal, deviations * std::sqrt(own), own};
+}
+
+std::vector<Layout::Plane> Layout::planes_around(Index j, const std::vector<Face>& faces) const {
+  std::vector<Plane> planes;
+  std::vector<Index> reached;
+  for (const Face& face : faces) {
+    if (face.first != j || std::ssize(planes) == kOwnFaces) continue;
+    planes.push_back(plane_of(face));
+    reached.push_back(face.second);
+  }
+  // The way to a cell that this one does not touch is straight, and ends at that cell's edge.
+  for (const Face& face : faces) {
+    if (std::ssize(planes) == kMostPlanes) break;
+    const Index other = face.second;
+    if (std::ranges::count(reached, other) > 0) continue;
+    reached.push_back(other);
+    const double length = std::max(distance(j, other), 1e-9);
+    const double reach = std::max(length - plane_of({other, face.first}).reach,
+                                  length * widths_[j] / (widths_[j] + widths_[other]));
+    planes.push_back({(gradients_.row(other) - gradients_.row(j)) / length, reach, 0});
+  }
+  return planes;
+}
+
+// The bandwidth is then at least the deviation of the rounding errors.
+double Layout::blur_along(const Vector& normal, double smoothing) const {
+  return normal.cwiseAbs2().dot(blur_) / (smoothing * smoothing);
+}
+
+Side Layout::side_of(const Components& group, const std::vector<Face>& faces,
+                     double smoothing) const {
+  Index n_rows = 0;
+  for (const Index j : group) n_rows += cells_[j].weights.size();
+  const Plane& main = plane_of(faces[0]);
+  Side side{{}, (kLeastVarianceShare * main.variance) + blur_along(main.normal, smoothing)};
+  for (const Index j : group) {
+    const Cell& cell = cells_[j];
+    const std::vector<Plane> planes = planes_around(j, faces);
+    const bool touches = std::ranges::count(faces, j, &Face::first) > 0;
+    const Index stride = 1 + ((touches ? cell.weights.size() : n_rows) / kMostRows);
+    double taken = 0;
+    for (Index row = 0; row < cell.weights.size(); row += stride) taken += cell.weights[row];
+    for (Index row = 0; row < cell.weights.size(); row += stride) {
+      double depth = std::numeric_limits<double>::infinity();
+      for (const Plane& plane : planes)
+        depth = std::min(depth, plane.reach - cell.residuals.row(row).dot(plane.normal));
+      side.points.push_back({depth, cell.weights[row] * masses_[j] / taken});
+    }
+  }
+  return side;
+}
+
+Valley Layout::valley(const Components& first, const Components& second, std::vector<Face> faces,
+                      double smoothing) const {
+  Side before = side_of(first, faces, smoothing);
+  for (Point& point : before.points) point.place = -point.place;
+  for (Face& face : faces) std::swap(face.first, face.second);
+  return valley_between(std::move(before), side_of(second, faces, smoothing), smoothing);
+}
+
+Valley Layout::valley_within(Index j, const Labels& sides, double smoothing) const {
+  const Cell& cell = cells_[j];
+  const Vector second = cell.weights.cwiseProduct(sides.cast<double>());
+  const Vector first = cell.weights - second;
+  const Vector gap = cell.residuals.transpose() * ((second / second.sum()) - (first / first.sum()));
+  const Vector whitened = Factor(whitener_).apply(gap.transpose()).row(0).normalized();
+  const Vector normal = Factor(whitener_).is_diagonal()
+                            ? Vector(whitener_.col(0).cwiseProduct(whitened))
+                            : Vector(whitener_.transpose() * whitened);
+  const Vector places = cell.residuals * normal;
+  // The whole cell spans both sides, so only a small share of its variance is a side's.
+  const double least = (0.1 * kLeastVarianceShare * variance_along(cell.covariance, normal)) +
+                       blur_along(normal, smoothing);
+  std::array<Side, 2> parts{Side{{}, least}, Side{{}, least}};
+  for (Index i = 0; i < places.size(); ++i)
+    parts[sides[i]].points.push_back({places[i], cell.weights[i]});
+  return valley_between(std::move(parts[0]), std::move(parts[1]), smoothing);
+}
+
+}  // namespace mixscout
