@@ -130,6 +130,28 @@ def heavy_tailed_data(
     return centres + stretches * (data.X - centres), data.y
 
 
+def mixed_data(n: int, families: Sequence[str], k: int, seed: int = 0) -> tuple[Floats, Labels]:
+    """Rows of k classes, with a column of each of the families. A categorical one has 2-6 codes."""
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(np.arange(n) % k)
+
+    def levels() -> Floats:
+        shares = rng.dirichlet(np.full(rng.integers(2, 7), 0.5), k)
+        return (rng.random((n, 1)) > shares.cumsum(axis=1)[y, :-1]).sum(axis=1).astype(float)
+
+    def rates(spread: float) -> Floats:
+        return np.exp(rng.normal(2, spread, k))[y]
+
+    draw: dict[str, Callable[[], Floats]] = {
+        "gaussian": lambda: rng.normal(rng.normal(0, 2, k)[y], rng.uniform(0.7, 1.3, k)[y]),
+        "categorical": levels,
+        "poisson": lambda: rng.poisson(rates(0.7)).astype(float),
+        "negative_binomial": lambda: rng.poisson(rates(1.2) * rng.gamma(3, 1 / 3, n)).astype(float),
+        "exponential": lambda: rng.exponential(rates(1.5)),
+    }
+    return np.column_stack([draw[family]() for family in families]), y
+
+
 def hide_labels(y: Labels, n_known: int, per_class: int) -> Labels:
     """Keep the labels of the first ``per_class`` rows of each of the first ``n_known`` classes."""
     partial = np.full_like(y, UNLABELLED)

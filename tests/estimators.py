@@ -10,7 +10,13 @@ ESTIMATORS = [
     for kind in (vars(ms).get(name) for name in ms.__all__)
     if isinstance(kind, type) and issubclass(kind, BaseEstimator)
 ]
-MIXTURES = [ms.GaussianMixture, ms.StudentMixture, ms.PoissonMixture, ms.ExponentialMixture]
+MIXTURES = [
+    ms.GaussianMixture,
+    ms.StudentMixture,
+    ms.PoissonMixture,
+    ms.ExponentialMixture,
+    ms.LatentClassMixture,
+]
 CLASSIFIERS = [kind for kind in ESTIMATORS if is_classifier(kind())]
 NAMES = ["width", "height", "depth"]
 ROW_METHODS = ["predict", "predict_proba", "score_samples", "transform", "tail_probability"]

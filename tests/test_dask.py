@@ -35,6 +35,8 @@ def steps(kind, X, **parameters):
     start = X[:3] * 0.3 + X.mean(axis=0) * 0.7
     spread = {"precisions_init": [np.eye(3) / 5000] * 3} if kind is ms.GaussianMixture else {}
     given = {"weights_init": [0.2, 0.3, 0.5], "means_init": start, **spread}
+    if kind is ms.LatentClassMixture:  # It takes no means.
+        given = {"init_params": np.where(np.arange(len(X)) % 5 == 0, 0, np.arange(len(X)) % 3)}
     return kind(algorithm="em", tol=0, max_iter=5, **given, **parameters)
 
 

@@ -53,6 +53,7 @@ def peak_memory(call):
         tracemalloc.stop()
 
 
+READ_CATEGORIES = (ms.LatentClassMixture, ms.MixtureClustering, ms.MixtureClassifier)
 EXACT_FORMS = {
     "list": np.ndarray.tolist,
     "fortran": np.asfortranarray,
@@ -77,7 +78,8 @@ class TestEveryEstimator:
     def test_exact_forms_give_the_same_bits(self, kind):
         expected, X = fitted(kind)
         for name, form in EXACT_FORMS.items():
-            assert_same_model(fit(make(kind), form(X)), expected, X)
+            if name != "pandas, categories" or kind not in READ_CATEGORIES:
+                assert_same_model(fit(make(kind), form(X)), expected, X)
             np.testing.assert_equal(outputs(expected, form(X)), outputs(expected, X), name)
 
     def test_float32_gives_the_same_partition(self, kind):

@@ -23,7 +23,7 @@ def stream(model, X, size, weights=None):
 def overlapping(kind, n_rows, seed=0):
     rng = np.random.default_rng(seed)
     truth = rng.choice(4, n_rows, p=[0.4, 0.3, 0.2, 0.1])
-    if kind in (Gaussian, ms.StudentMixture):
+    if kind in (Gaussian, ms.StudentMixture, ms.LatentClassMixture):
         stretches = np.eye(4) + 0.25 * rng.normal(size=(4, 4, 4))
         noise = np.einsum("nab,nb->na", stretches[truth], rng.normal(size=(n_rows, 4)))
         return 2.5 * np.eye(4)[truth] + noise

@@ -170,7 +170,7 @@ def test_density_is_the_marginal_of_the_column(kind, ax):
     curves = lines(ax)
     grid, total = curves.pop("mixture").T
     x, means = grid[:, None], model.means_[:, 1]
-    if kind is ms.GaussianMixture:
+    if kind in (ms.GaussianMixture, ms.LatentClassMixture):
         parts = stats.norm.pdf(x, means, np.sqrt(model.covariances_[:, 1, 1]))
     elif kind is ms.StudentMixture:
         parts = stats.t.pdf(x, model.df_, means, np.sqrt(model.scales_[:, 1, 1]))

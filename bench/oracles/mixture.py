@@ -27,7 +27,7 @@ def book_size(n: int, d: int) -> float:
     return float((d + 1) * n**0.25)
 
 
-def masked(joint: Floats, labels: Labels | None) -> Floats:
+def _masked(joint: Floats, labels: Labels | None) -> Floats:
     """Rule out every class but its own for a labelled row."""
     if labels is None:
         return joint
@@ -74,7 +74,7 @@ def fit(
     run = Run([start], [])
     for step in range(n_steps):
         model = run.model
-        joint = masked(log_joint(X, model), labels)
+        joint = _masked(log_joint(X, model), labels)
         shares, log_density = normalise(joint)
         run.log_likelihoods.append(float(weights @ log_density / weights.sum()))
         if algorithm == "sem":

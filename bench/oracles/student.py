@@ -9,9 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import digamma, gammaln, polygamma
 
-from bench.arrays import Floats, Labels
+from bench.arrays import Floats
 from bench.oracles.estimate import constrained
-from bench.oracles.mixture import masked
 from bench.oracles.model import Model, conditionals, normalise, patterns
 
 
@@ -88,12 +87,11 @@ def fit(
     df: str = "auto",
     *,
     sample_weight: Floats | None = None,
-    labels: Labels | None = None,
 ) -> Student:
     """Make exactly ``n_steps`` steps of EM."""
     weights = np.ones(len(X)) if sample_weight is None else sample_weight
     model = start
     for _ in range(n_steps):
-        shares, _ = normalise(masked(log_joint(X, model), labels))
+        shares, _ = normalise(log_joint(X, model))
         model = estimate(X, shares * weights[:, None], model, df)
     return model

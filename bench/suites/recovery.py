@@ -14,6 +14,7 @@ from bench.datasets import (
     example_6_7,
     heavy_tailed_data,
     hide_labels,
+    mixed_data,
     mixture_data,
     parallel_groups,
     with_holes,
@@ -117,6 +118,28 @@ def heavy_tails(settings: Settings) -> Iterator[Figure]:
     yield Figure("Degrees of freedom within 20%", case, float(share), "%", at_least=95, note=note)
 
 
+def _count_latent_classes(families: list[str], seed: int) -> str | None:
+    k = 2 + seed % 11
+    X, _ = mixed_data(400 * k, families, k, seed)
+    model = ms.LatentClassMixture(families=dict(enumerate(families)), random_state=seed)
+    found = model.fit(with_holes(X, 0.05, seed)).n_components_
+    return None if found == k else f"{found} for {k}"
+
+
+def latent_classes(settings: Settings) -> Iterator[Figure]:
+    """LatentClassMixture with 5% gaps; k 2-12, 400 rows a class."""
+    cases = {
+        "4 Gaussian, 8 categorical": 4 * ["gaussian"] + 8 * ["categorical"],
+        "15 categorical": 15 * ["categorical"],
+        "2 of each family": 2
+        * ["gaussian", "categorical", "poisson", "negative_binomial", "exponential"],
+    }
+    for case, families in cases.items():
+        if settings.wants(case):
+            trial = partial(_count_latent_classes, families)
+            yield _rate("Right k", case, trial, settings.scaled(44), 95)
+
+
 def _separate_groups(make: Callable[..., Any], small: bool, seed: int) -> str | None:
     rng = np.random.default_rng(seed)
     d, k = (2, 2) if small else (int(rng.integers(2, 31)), int(rng.integers(2, 5)))
@@ -176,6 +199,7 @@ PARTS = {
     "example": book_example,
     "missing": missing,
     "heavy-tails": heavy_tails,
+    "latent": latent_classes,
     "parallel": parallel,
     "new-classes": new_classes,
     "hard": hard,

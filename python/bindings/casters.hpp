@@ -26,7 +26,7 @@ template <>
 inline constexpr std::array kNames<Criterion>{"bic", "icl", "aic", "none"};
 template <>
 inline constexpr std::array kNames<Family>{"gaussian", "poisson",     "exponential",
-                                           "student",  "categorical", "mixed"};
+                                           "student",  "negative_binomial", "categorical", "mixed"};
 template <>
 inline constexpr std::array kNames<Proportions>{"auto", "unlabelled", "all"};
 template <>

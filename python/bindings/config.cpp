@@ -12,6 +12,7 @@ void bind_config(py::module_& module) {
   module.def("supported_instruction_sets", &supported_instruction_sets);
   module.def("default_threads", &default_threads);
   module.def("check_limits", &check_limits, "n_components"_a, "n_columns"_a);
+  module.attr("MAX_LEVELS") = kMaxLevels;
   module.attr("MAX_THREADS") = kMaxThreads;
 }
 

@@ -35,6 +35,7 @@ void bind_mixture(py::module_& module) {
       .field("degrees_of_freedom", &Mixture::degrees_of_freedom)
       .field("columns", &Mixture::columns)
       .field("probabilities", &Mixture::probabilities)
+.field("dispersions", &Mixture::dispersions)
       .def_property_readonly("n_components", &Mixture::n_components)
       .def_property_readonly("n_columns", &Mixture::n_columns)
       .def_property_readonly("n_parameters", &Mixture::n_parameters)

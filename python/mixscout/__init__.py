@@ -9,6 +9,7 @@ from ._clustering import MixtureClustering
 from ._config import cmake_prefix, show_config
 from ._gaussian import GaussianMixture
 from ._kmeans import AdaptiveKMeans
+from ._latent import LatentClassMixture
 from ._rates import ExponentialMixture, PoissonMixture
 from ._saving import load, save
 from ._sequential import SequentialClassifier
@@ -20,6 +21,7 @@ __all__ = [
     "AdaptiveKMeans",
     "ExponentialMixture",
     "GaussianMixture",
+    "LatentClassMixture",
     "MixtureClassifier",
     "MixtureClustering",
     "PoissonMixture",

@@ -38,14 +38,14 @@ def is_viewable(X: Array) -> bool:
     return X.dtype in _VIEWABLE and X.flags.aligned
 
 
-def as_matrix(X: Any, first_row: int = 0) -> Array:
+def as_matrix(X: Any, first_row: int = 0, first_column: int = 0) -> Array:
     """Return X as aligned float32 or float64 with NaN for missing cells; a view if possible."""
     if type(X) is not np.ndarray:
         X = as_array(X, first_row)
     check_matrix_shape(X.shape)
     if type(X) is np.ndarray and is_viewable(X):
         return X
-    return _as_floats(X, "X", first_row, 0)
+    return _as_floats(X, "X", first_row, first_column)
 
 
 def check_matrix_shape(shape: tuple[Any, ...]) -> None:

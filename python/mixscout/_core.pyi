@@ -12,6 +12,7 @@ import numpy.typing
 
 __all__: list[str] = [
     "FORMAT_VERSION",
+    "MAX_LEVELS",
     "MAX_THREADS",
     "ClassifierOptions",
     "ClassifierSummary",
@@ -222,6 +223,8 @@ class Mixture:
     def degrees_of_freedom(
         self,
     ) -> typing.Annotated[numpy.typing.NDArray[numpy.float64], "[m, 1]"]: ...
+    @property
+    def dispersions(self) -> typing.Annotated[numpy.typing.NDArray[numpy.float64], "[m, n]"]: ...
     @property
     def equal_weights(self) -> bool: ...
     @property
@@ -905,4 +908,5 @@ def supported_instruction_sets() -> list[str]: ...
 def version() -> str: ...
 
 FORMAT_VERSION: int = 2
+MAX_LEVELS: int = 8192
 MAX_THREADS: int = 1024

@@ -101,6 +101,16 @@ def map_series(function: Any, series: Any) -> Any:
     return series.map_partitions(mapped, meta=mapped(series._meta))
 
 
+def map_to_floats(function: Any, frame: Any, width: int) -> Any:
+    """Apply a function from a partition to a matrix of floats of this width."""
+    meta = _indexed(np.empty((0, width)), frame._meta.index)
+    return frame.map_partitions(partial(_map_rows, function), meta=meta)
+
+
+def _map_rows(function: Any, part: Any) -> Any:
+    return _indexed(function(part), part.index)
+
+
 def _as_block(part: Any, dtype: np.dtype[Any]) -> Array:
     return as_array(part).astype(dtype, copy=False)
 

@@ -151,7 +151,7 @@ class EllipticalMixture(BaseMixture):
         name = self.covariance_type
         return name if isinstance(name, str) and name in _LAYOUTS else None
 
-    def _family_options(self) -> dict[str, Any]:
+    def _family_options(self, table: Table) -> dict[str, Any]:
         return {
             "covariance_models": covariance_models(self.covariance_type),
             "noise": flag("noise", self.noise),
@@ -182,13 +182,6 @@ class EllipticalMixture(BaseMixture):
     def _assigned_spreads(self, k: int, d: int) -> dict[str, Any]:
         model = _LAYOUTS[self._layout() or "full"]
         return {"model": model, "covariances": self._spreads(self._matrices, k, d)}
-
-    def _warm_options(self, fields: Mapping[str, Any], table: Table) -> dict[str, Any]:
-        options = super()._warm_options(fields, table)
-        models, last = fields["covariance_models"], self._model.mixture.model
-        if options and (not models or last in models):
-            options["covariance_models"] = [last]
-        return options
 
     def _warm_start_fields(self) -> dict[str, Any]:
         precisions = _covariance_attributes(self._model.mixture, None)["precisions_"]

@@ -12,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 
 from . import _core
 from ._arrays import Array
+from ._coding import Coding, width_of
 from ._control import thread_count
 from ._names import check_names, column_names
 from ._profile import GroupMoments, group_moments, profile_frame
@@ -82,14 +83,23 @@ class Estimator(BaseEstimator):
         """Return the fitted attributes, leaving `self` as it is. None omits an attribute."""
         raise NotImplementedError
 
+    def _column_attributes(self, columns: Columns, state: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the fitted attributes that depend on the columns' coding too."""
+        return {}
+
+    def _learn_coding(self, X: Any, is_stream: bool = False) -> Coding | None:
+        """Return how a new fit reads X; None if it takes numbers only."""
+        return None
+
     def _check_state(self) -> None:
         """Raise ValueError if the parts of a loaded state contradict each other."""
         raise NotImplementedError
 
     def _commit(self, columns: Columns, **state: Any) -> None:
-        fitted = self._attributes(state) | {
-            "n_features_in_": columns.n_columns,
-            "feature_names_in_": columns.names,
+        fitted = self._attributes(state) | self._column_attributes(columns, state)
+        fitted |= {
+            "n_features_in_": columns.as_given().n_columns,
+            "feature_names_in_": columns.as_given().names,
             "_columns": columns,
             "_state": state,
         }
@@ -118,8 +128,10 @@ class Estimator(BaseEstimator):
                 f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
             )
 
-    def _read_training(self, X: Any, sample_weight: Any = None) -> Table:
+    def _read_training(self, X: Any, sample_weight: Any = None, is_stream: bool = False) -> Table:
         """Read the rows of a new fit."""
+        if (coding := self._learn_coding(X, is_stream)) is not None:
+            return self._read_as(coding.modelled(), X, sample_weight)
         table = read_table(X, column_names(X), sample_weight)
         _core.check_limits(1, table.columns.n_columns)
         return table
@@ -127,16 +139,24 @@ class Estimator(BaseEstimator):
     def _read(self, X: Any, sample_weight: Any = None) -> Table:
         """Read rows that must have the columns of the fit."""
         self._require_fit()
-        n_columns, expected = self._columns
-        names = column_names(X)
-        check_names(names, expected, type(self).__name__)
+        return self._read_as(self._columns, X, sample_weight)
+
+    def _read_as(self, columns: Columns, X: Any, sample_weight: Any) -> Table:
+        given, names = columns.as_given(), column_names(X)
+        check_names(names, given.names, type(self).__name__)
+        if columns.coding is not None:
+            self._check_width(width_of(X), given.n_columns)
+            return columns.coding.read(X, sample_weight)
         table = read_table(X, names, sample_weight)
-        if table.columns.n_columns != n_columns:
-            raise ValueError(
-                f"X has {table.columns.n_columns} features, but {type(self).__name__} is expecting "
-                f"{n_columns} features as input: the columns that it was fitted to."
-            )
+        self._check_width(table.columns.n_columns, given.n_columns)
         return table
+
+    def _check_width(self, n_columns: int, expected: int) -> None:
+        if n_columns != expected:
+            raise ValueError(
+                f"X has {n_columns} features, but {type(self).__name__} is expecting "
+                f"{expected} features as input: the columns that it was fitted to."
+            )
 
     def _control(self) -> _core.Control:
         """Return the control of a call that has no iterations to watch."""

@@ -9,8 +9,11 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from . import _core, _report
+from ._coding import Coding
 from ._estimator import Estimator, check_rows
+from ._families import has_other_than_numbers
 from ._gaussian import GaussianMixture
+from ._latent import LatentClassMixture
 from ._mixture import BaseMixture
 from ._model import Model
 from ._parameters import RandomState, bad_parameter
@@ -52,7 +55,7 @@ class GroupedMixture(Estimator):
         self, table: Table, function: Callable[..., Any], options_type: type, **fields: Any
     ) -> dict[str, Any]:
         """Run a fit of the core, and return the state."""
-        mixture = self._unfitted_mixture()
+        mixture = self._unfitted_mixture(table.columns.coding is not None)
         options = options_type(mixture=mixture._options(table), **fields)
         with mixture._watch(type(self).__name__) as control:
             fit = table.fit(function, options, control)
@@ -61,10 +64,15 @@ class GroupedMixture(Estimator):
         labels, outliers = table.per_row(assign, mixture._control())
         return {"fit": fit, "mixture": mixture, "labels": labels, "outliers": outliers}
 
-    def _unfitted_mixture(self) -> BaseMixture:
-        template = GaussianMixture() if self.mixture is None else self.mixture
+    def _learn_coding(self, X: Any, is_stream: bool = False) -> Coding | None:
+        is_coded = self.mixture is None and has_other_than_numbers(X)
+        return self._unfitted_mixture(is_coded)._learn_coding(X)
+
+    def _unfitted_mixture(self, is_coded: bool) -> BaseMixture:
+        default = LatentClassMixture if is_coded else GaussianMixture
+        template = default() if self.mixture is None else self.mixture
         if not isinstance(template, BaseMixture):
-            expected = "None, or mixscout's GaussianMixture, PoissonMixture or ExponentialMixture"
+            expected = "None, or one of mixscout's mixtures, such as GaussianMixture"
             raise bad_parameter("mixture", expected, template)
         # Not a clone, which would hand the records to a copy of the callback.
         parameters = template.get_params(deep=False)

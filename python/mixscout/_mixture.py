@@ -171,7 +171,7 @@ class BaseMixture(DensityMixin, Estimator):
             columns, settings = self._columns, self._fitted_settings()
             stream = self._state.get("stream") or self._stream_from_fit(table)
         else:
-            table = self._read_training(X, sample_weight)
+            table = self._read_training(X, sample_weight, is_stream=True)
             columns, settings = table.columns, self._settings()
             stream = _core.Stream(options=self._options(table))
         with self._watch() as control:
@@ -394,12 +394,12 @@ class BaseMixture(DensityMixin, Estimator):
             "seeding": seeding,
             "start": _core.Start(**start),
             "seed": seed(self.random_state),
-        } | self._family_options()
+        } | self._family_options(table)
         if flag("warm_start", self.warm_start) and self._is_fitted():
             fields |= self._warm_options(fields, table)
         return _core.MixtureOptions(**fields)
 
-    def _family_options(self) -> dict[str, Any]:
+    def _family_options(self, table: Table) -> dict[str, Any]:
         return {}
 
     def _start(self, n_components: int | None, n_columns: int) -> dict[str, Any]:
@@ -421,8 +421,14 @@ class BaseMixture(DensityMixin, Estimator):
                 "warm_start continues from the last fit, but X has other features (columns) than "
                 "that fit had"
             )
-        start = self._warm_start_fields()
-        return {"n_components": mixture.n_components, "start": _core.Start(**start)}
+        options = {
+            "n_components": mixture.n_components,
+            "start": _core.Start(**self._warm_start_fields()),
+        }
+        models = fields.get("covariance_models")
+        if mixture.has_covariances and (not models or mixture.model in models):
+            options["covariance_models"] = [mixture.model]
+        return options
 
     def _warm_start_fields(self) -> dict[str, Any]:
         mixture = self._model.mixture

@@ -9,12 +9,14 @@ import numpy as np
 
 from . import _core
 from ._arrays import Array
+from ._coding import Coding
 from ._model import Model
 from ._summary import Section
 from ._table import Columns, with_known_lengths
 
 N_RUNNERS_UP = 5
 _N_OUTLIERS_LISTED = 10
+_N_LEVELS_LISTED = 8
 #: Enough to give an uncertainty to about a tenth of a percent.
 _N_DRAWS = 20_000
 _ENDINGS = {
@@ -44,6 +46,11 @@ def describe_redundant(columns: Columns, informative: Sequence[int]) -> str | No
     """Name the columns that are not informative. An empty list means that all are."""
     redundant = [name for i, name in enumerate(columns.labels()) if i not in informative]
     return ", ".join(redundant) if informative and redundant else None
+
+
+def describe_left_out(columns: Columns) -> str | None:
+    labels, reasons = columns.as_given().labels(), columns.coding.left_out if columns.coding else {}
+    return ", ".join(f"{labels[position]} ({why})" for position, why in reasons.items()) or None
 
 
 def count_rows(labels: Any, n_groups: int) -> list[Any]:
@@ -76,6 +83,7 @@ def mixture_facts(fit: _core.MixtureSummary, columns: Columns, outliers: Any) ->
         "noise": None if mixture.noise is None else f"{mixture.noise.weight:.1%} (label -1)",
         "outliers": describe_outliers(outliers),
         "constant or dependent columns": describe_redundant(columns, informative),
+        "columns left out": describe_left_out(columns),
     }
 
 
@@ -102,7 +110,37 @@ def group_sections(
         table["components"] = list(members.sum(axis=1))
     title = "Sizes (uncertainty: the modelled chance that a row with this label is mislabelled)"
     sizes = Section(title, list(table), list(zip(*table.values(), strict=True)))
-    return [sizes, centres_section(columns, names, centres)]
+    if columns.coding is None:
+        return [sizes, centres_section(columns, names, centres)]
+    levels = mixture.probabilities if mixture.probabilities.size else np.empty((len(weights), 0))
+    level_shares = masses @ levels / masses.sum(axis=1, keepdims=True)
+    return [sizes, *_coded_sections(columns.coding, names, centres, level_shares)]
+
+
+def _coded_sections(
+    coding: Coding, names: Sequence[Any], centres: Array, shares: Array
+) -> list[Section]:
+    """Return the centres of the numbers, and the shares of each column's commonest levels."""
+    numbers, levels, first = [], [], 0
+    for column, label, centre in zip(
+        coding.columns, coding.modelled().labels(), centres.T, strict=True
+    ):
+        if column.kind != "levels":
+            numbers.append(
+                (
+                    label,
+                    *(column.decode(centre).astype("M8[s]") if column.kind == "dates" else centre),
+                )
+            )
+        own, first = shares[:, first : first + len(column.levels)], first + len(column.levels)
+        for level in np.sort(np.argsort(-own.max(axis=0), kind="stable")[:_N_LEVELS_LISTED]):
+            levels.append(
+                (f"{label} = {column.levels[level]}", *(f"{share:.0%}" for share in own[:, level]))
+            )
+    return [
+        Section("Centres", ["column", *names], numbers),
+        Section("Shares of the levels", ["level", *names], levels),
+    ]
 
 
 def _uncertainty(model: Model, n_groups: int) -> Array:

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from . import _core, _version_1
+from ._coding import Coding
 from ._encoding import decode_array, decode_scalar, encode_array, encode_scalar
 from ._estimator import Estimator, reads_one_fit, without_lazy
 from ._files import write_atomically
@@ -108,13 +109,14 @@ def _estimators() -> dict[str, type[Estimator]]:
 
 @reads_one_fit
 def _saved_model(model: Estimator) -> _core.SavedModel:
-    names = model._columns.names
+    _, names, coding = model._columns
+    described = {} if coding is None else {"coding": _encode(coding.as_plain())}
     classes = model._class_names() if isinstance(model, PartialLabelClassifier) else []
     return _core.SavedModel(
         fit=next(model._state[key] for key in _CORE_STATE if key in model._state),
         column_names=[] if names is None else list(names),
         class_names=[str(name) for name in classes],
-        python=json.dumps(_encode_fitted(model), allow_nan=False),
+        python=json.dumps(_encode_fitted(model) | described, allow_nan=False),
     )
 
 
@@ -152,7 +154,12 @@ def _encode(value: Any) -> Any:
 
 def _restore(saved: _core.SavedModel, node: dict[str, Any]) -> Estimator:
     names = np.array(saved.column_names, object) if saved.column_names else None
-    return _decode_fitted(node, saved.fit, Columns(saved.n_columns, names))
+    columns = Columns(saved.n_columns, names)
+    if "coding" in node:
+        columns = Coding.from_plain(_decode(node["coding"])).modelled()
+        if columns.n_columns != saved.n_columns:
+            raise ValueError("the described columns are not the model's")
+    return _decode_fitted(node, saved.fit, columns)
 
 
 def _decode_fitted(node: dict[str, Any], fit: Any, columns: Columns) -> Estimator:

@@ -12,6 +12,7 @@ from ._arrays import Array
 from ._control import Callback
 from ._elliptical import EllipticalMixture
 from ._parameters import RandomState, numbers, real
+from ._table import Table
 
 
 class StudentMixture(EllipticalMixture):
@@ -135,8 +136,8 @@ class StudentMixture(EllipticalMixture):
             return _core.Tails(shared=self.df == "shared")
         return _core.Tails(fixed=real("df, unless it is 'auto' or 'shared',", self.df))
 
-    def _family_options(self) -> dict[str, Any]:
-        return super()._family_options() | {"tails": self._tails()}
+    def _family_options(self, table: Table) -> dict[str, Any]:
+        return super()._family_options(table) | {"tails": self._tails()}
 
     def _assigned_spreads(self, k: int, d: int) -> dict[str, Any]:
         freedoms = numbers("df_", vars(self).get("df_"), (k,))

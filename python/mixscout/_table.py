@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
 from numbers import Integral
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from ._arrays import Array, as_matrix, as_weights, check_not_empty
 from ._frames import is_instance
 from ._labels import as_labels, distinct_labels, encode_labels, known_classes
 from ._parameters import bad_parameter
+
+if TYPE_CHECKING:
+    from ._coding import Coding
 
 T = TypeVar("T")
 #: Takes the rows of one chunk. It must be picklable, since Dask sends it to the workers.
@@ -29,6 +32,11 @@ class Columns(NamedTuple):
 
     n_columns: int
     names: Array | None
+    #: How these columns were made from those that the user gave; None if they are the same.
+    coding: Coding | None = None
+
+    def as_given(self) -> Columns:
+        return self if self.coding is None else self.coding.given
 
     def labels(self) -> list[str]:
         """Return the names, or x0, x1, ... as scikit-learn makes them up."""
@@ -36,7 +44,7 @@ class Columns(NamedTuple):
 
     def positions(self, columns: Any) -> list[int]:
         """Return the positions of one or more columns that are given by position or name."""
-        n_columns, names = self
+        n_columns, names, _ = self
         positions = []
         for column in np.atleast_1d(np.asarray(columns, dtype=object)):
             is_number = isinstance(column, Integral) and not isinstance(column, bool)

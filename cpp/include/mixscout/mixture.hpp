@@ -15,6 +15,7 @@ enum class Family : std::uint8_t {
   poisson,
   exponential,
   student,      ///< The multivariate t law.
+  negative_binomial,
   categorical,  ///< A value is the code of a level: 0, 1, ...
   mixed,        ///< Each column has a family of its own. The Gaussian ones have a joint covariance.
 };
@@ -71,6 +72,8 @@ struct MIXSCOUT_EXPORT Mixture {
   /// One row per component, with the levels of all categorical columns side by side. Such a
   /// column's entry in `means` is its mean code.
   Matrix probabilities;
+  /// k x d if any column is negative binomial: there its variance is mean + dispersion * mean^2.
+  Matrix dispersions;
 
   [[nodiscard]] Index n_components() const { return means.rows(); }
   [[nodiscard]] Index n_columns() const { return means.cols(); }

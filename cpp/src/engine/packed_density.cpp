@@ -138,6 +138,9 @@ void PackedDensity<T>::add_numbers(const BlockDensity& block, const Matrix& cent
   plan.scales = borrow(block.scales.data(), block.scales.size());
   plan.origin = borrow(block.origin.data(), block.origin.size());
   if (block.values == Values::counts) plan.log_factorials = log_factorial_table<T>();
+  plan.is_overdispersed = block.is_overdispersed;
+  plan.shapes = borrow(block.shapes.data(), block.shapes.size());
+  if (block.is_overdispersed) plan.record_stride += Index{kernels::kCountFields} * plan.d;
   if (block.form == DensityForm::shared && handles_missing_) {
     const Matrix factors = unshared_factors(block);
     plan.form = DensityForm::full;

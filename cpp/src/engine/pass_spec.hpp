@@ -30,6 +30,11 @@ struct BlockDensity {
   /// the log density by e, and minus its second derivative.
   Vector degrees_of_freedom;
   Vector added_distances;  ///< k, with those: added to each squared distance.
+  /// For counts: a linear form gains the sum of log Gamma(x + shape). For each column,
+  /// Moments::averages are then the share of the mass that is observed, the squared count, the log
+  /// of the shape, the derivative of the log density by that log, and minus its second derivative.
+  bool is_overdispersed = false;
+  Matrix shapes;  ///< k x b, from 0.01.
 };
 
 /// A component's log density is its offset plus a term for each block. The base is the first

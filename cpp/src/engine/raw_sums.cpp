@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/gamma.hpp"
 #include "engine/packed_density.hpp"
 
 namespace mixscout {
@@ -32,6 +33,34 @@ void read_moments(const kernels::BlockPlan<T>& block, const T* centre, const dou
   }
 }
 
+/// The place of `count` more averages.
+auto append_averages(Moments& moments, Index count) {
+  moments.averages.conservativeResize(moments.averages.size() + count);
+  return moments.averages.tail(count);
+}
+
+/// The mean must have been read. A filled gap lies at the centre m, and so adds nothing to its shift.
+template <class T>
+void read_overdispersion(const kernels::BlockPlan<T>& block, Index component, const double* fields,
+                         Moments& moments) {
+  const double reciprocal = reciprocal_of(moments.mass);
+  for (Index a = 0; a < block.d; ++a, fields += kernels::kCountFields) {
+    const double observed = 1 - (reciprocal * fields[kernels::kMissingMass]);
+    Vector own{{observed, reciprocal * fields[kernels::kSquares], 0, 0, 0}};
+    if (block.shapes != nullptr && reciprocal > 0) {
+      const double r = block.shapes[(component * block.d) + a];
+      const double m = block.centres[(component * block.d) + a];
+      const double shift = (moments.mean[place_of(block, a)] - m) / (m + r);
+      const double first = (reciprocal * fields[kernels::kDigammas]) - digamma(r) -
+                           (observed * std::log1p(m / r)) - shift;
+      const double second = (reciprocal * fields[kernels::kTrigammas]) - trigamma(r) +
+                            (((observed * m / r) + shift) / (m + r));
+      own.tail(3) << std::log(r), r * first, -r * (first + (r * second));
+    }
+    append_averages(moments, own.size()) = own;
+  }
+}
+
 /// The derivatives by v become derivatives by 1 / v, which stay finite as v grows.
 void read_tails(double v, const double* fields, Moments& moments) {
   const double reciprocal = reciprocal_of(moments.mass);
@@ -45,7 +74,7 @@ void read_tails(double v, const double* fields, Moments& moments) {
 template <class T>
 void read_levels(const kernels::BlockPlan<T>& block, const double* counts, Moments& moments) {
   const int* first = block.levels.first;
-  moments.averages = reciprocal_of(moments.mass) * Eigen::Map<const Vector>(counts, first[block.d]);
+  append_averages(moments, first[block.d]) = reciprocal_of(moments.mass) * Eigen::Map<const Vector>(counts, first[block.d]);
   for (Index a = 0; a < block.d; ++a) {
     double total = 0;
     double codes = 0;
@@ -87,6 +116,9 @@ Statistics statistics_from(const Vector& sums, const kernels::Plan<T>& plan) {
       }
       read_moments(block, block.centres + (j * block.d), record + kernels::kFirstMoments,
                    moments.mass * moments.mean_weight, moments);
+      if (block.is_overdispersed) {
+        read_overdispersion(block, j, record + kernels::record_size(block.order, block.d), moments);
+      }
     }
   }
   return statistics;

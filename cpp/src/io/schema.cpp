@@ -14,7 +14,7 @@ void transfer(Node& node, Family& value) {
                       {Family::poisson, "poisson"},
                       {Family::exponential, "exponential"},
                       {Family::student, "student"},
-                      {Family::categorical, "categorical"},
+                      {Family::negative_binomial, "negative_binomial"}, {Family::categorical, "categorical"},
                       {Family::mixed, "mixed"}});
 }
 
@@ -60,6 +60,7 @@ void transfer(Node& node, Mixture& mixture) {
   node.optional_field("degrees_of_freedom", mixture.degrees_of_freedom);
   node.optional_field("columns", mixture.columns);
   node.optional_field("probabilities", mixture.probabilities);
+  node.optional_field("dispersions", mixture.dispersions);
 }
 
 void transfer(Node& node, Grouping& grouping) {

@@ -4,6 +4,7 @@
 
 #include "kernels/levels.hpp"
 #include "kernels/outputs.hpp"
+#include "kernels/overdispersion.hpp"
 
 namespace mixscout::kernels::MIXSCOUT_ISA {
 
@@ -17,6 +18,7 @@ class BlockPass {
         densities_(arena, plan),
         moments_(arena, plan),
         tails_(arena, plan),
+        overdispersion_(arena, plan),
         levels_(arena, plan),
         missing_(arena, plan) {}
 
@@ -29,6 +31,7 @@ class BlockPass {
     load_tile(rows, plan_.slots, start, end, tile_);
     if (!(has_levels_ ? levels_.find(tile_) : accept_numbers())) return false;
     if (tails_.any()) tails_.count_observed(missing_);
+    if (overdispersion_.any()) overdispersion_.keep(tile_);
     writer.write_observed(tile_, plan_.places);
     return true;
   }
@@ -41,10 +44,7 @@ class BlockPass {
       };
       has_levels_ ? levels_.for_each_gap(tile_, widen) : missing_.for_each_cell(widen);
     }
-    if (plan_.log_factorials != nullptr) {
-      add_log_factorials(plan_, tile_, state.base);
-      for (int row = 0; row < tile_.padded_rows; ++row) state.background[row] += state.base[row];
-    }
+    if (plan_.log_factorials != nullptr) add_log_factorials(plan_, tile_, state.base);
   }
 
   void evaluate(const Rows& rows, T* scores) {
@@ -52,6 +52,7 @@ class BlockPass {
       levels_.evaluate(rows, tile_, scores);
     } else {
       densities_.evaluate(rows, tile_, missing_, tails_, scores);
+      if (plan_.shapes != nullptr) overdispersion_.add_scores(tile_, scores);
     }
   }
 
@@ -75,10 +76,13 @@ class BlockPass {
       levels_.add(tile_, labels, shares, sums);
     } else {
       moments_.add(rows, tile_, missing_, tails_, labels, shares, sums);
+      if (overdispersion_.any()) overdispersion_.add(tile_, missing_, shares, sums);
     }
   }
 
-  [[nodiscard]] bool suits_winners() const { return !has_levels_ && moments_.suits_winners(); }
+  [[nodiscard]] bool has_counts() const { return plan_.log_factorials != nullptr; }
+
+  [[nodiscard]] bool suits_winners() const { return !has_levels_ && !overdispersion_.any() && moments_.suits_winners(); }
 
   void add_to_winners(const Rows& rows, const RowState<T>& state, double* sums) {
     moments_.add_to_winners(rows, tile_, state, sums);
@@ -106,6 +110,7 @@ class BlockPass {
   Densities<T> densities_;
   MomentSums<T> moments_;
   HeavyTails<T> tails_;
+  Overdispersion<T> overdispersion_;
   Levels<T> levels_;
   MissingCells<T> missing_;
 };

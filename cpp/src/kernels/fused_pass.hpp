@@ -119,8 +119,14 @@ class FusedPass {
     for (int row = 0; labelled && row < tile.padded_rows; ++row) {
       state_.labels[row] = row < n_rows ? T(rows.labels[tile.begin + row]) : T(-1);
     }
-    for_each_column_block(
-        [&](const BlockPass<T>& block) { block.add_row_terms(plan_.log_widths, state_); });
+    bool has_base = false;
+    for_each_column_block([&](const BlockPass<T>& block) {
+      block.add_row_terms(plan_.log_widths, state_);
+      has_base |= block.has_counts();
+    });
+    for (int row = 0; has_base && row < tile.padded_rows; row += kLanes<T>) {
+      add_to(state_.background + row, load(state_.base + row));
+    }
   }
 
   const Plan<T>& plan_;

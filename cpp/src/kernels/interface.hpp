@@ -15,7 +15,7 @@ using Size = std::ptrdiff_t;
 /// The most lanes in any vector. Parameter arrays are padded by this much, for whole-vector reads.
 inline constexpr int kMaxLanes = 16;
 inline constexpr int kTabulatedFactorials = 1024;
-inline constexpr int kMostBlocks = 4;
+inline constexpr int kMostBlocks = 5;
 
 /// Samples, as plain data. Absent arrays are null.
 struct Rows {
@@ -83,6 +83,8 @@ struct BlockPlan {
   const T* origin;
   const T* whitened_centres;  ///< For the shared form.
   const T* log_factorials;    ///< Null unless the values are counts.
+  bool is_overdispersed;
+  const T* shapes;  ///< k x d, if so; null for the given form.
   MissingTables<T> missing;
   TailTables<T> tails;
   LevelTables<T> levels;
@@ -131,6 +133,8 @@ enum Total : std::uint8_t { kLogLikelihood, kUncertainty, kBackgroundMass, kTota
 enum Field : std::uint8_t { kMass, kLabelledMass, kFirstMoments };
 /// With heavy tails these follow. For levels, the mass of each level stands in place of moments.
 enum TailField : std::uint8_t { kMeanWeight, kTailSlope, kTailCurvature, kTailFields };
+/// For overdispersed counts these follow, for each column.
+enum CountField : std::uint8_t { kMissingMass, kSquares, kDigammas, kTrigammas, kCountFields };
 
 static constexpr Size record_size(MomentOrder order, Size d) {
   switch (order) {

@@ -3,7 +3,7 @@
 // and joins the answers.
 //
 // If there are Gaussian columns, Mixture::covariances span all the columns; the others have only
-// the variance that their family implies. Moments::averages belong to the categorical block.
+// the variance that their family implies. Moments::averages are those of the blocks, in order.
 #include <algorithm>
 #include <array>
 
@@ -17,17 +17,16 @@ namespace {
 
 /// The families that a column may have. Only the first block has its squares summed.
 constexpr std::array kColumnFamilies{Family::gaussian, Family::categorical, Family::poisson,
-                                     Family::exponential};
+                                     Family::negative_binomial, Family::exponential};
 static_assert(kColumnFamilies.size() <= kernels::kMostBlocks);
 
 struct Block {
   [[nodiscard]] Moments part_of(const Moments& whole) const {
     Moments part{whole.mass, whole.labelled_mass, take(whole.mean, places), {}};
-    if (rules.has_covariances(mixture)) {
-      if (whole.scatter.size() > 0) part.scatter = Covariance(whole.scatter).restricted(places);
-    } else {
-      part.averages = whole.averages;
+    if (rules.has_covariances(mixture) && whole.scatter.size() > 0) {
+      part.scatter = Covariance(whole.scatter).restricted(places);
     }
+    if (whole.averages.size() > 0) part.averages = whole.averages.segment(first_average, n_averages);
     return part;
   }
 
@@ -40,10 +39,12 @@ struct Block {
   const FamilyRules& rules;
   std::vector<Index> places;
   Mixture mixture;
+  Index first_average, n_averages;
 };
 
 std::vector<Block> blocks_of(const Mixture& whole) {
   std::vector<Block> blocks;
+  Index first_average = 0;
   for (const Family family : kColumnFamilies) {
     std::vector<Index> places;
     for (Index a = 0; a < std::ssize(whole.columns); ++a) {
@@ -52,7 +53,9 @@ std::vector<Block> blocks_of(const Mixture& whole) {
     if (places.empty()) continue;
     Mixture part = restricted(whole, places);
     part.family = family;
-    blocks.push_back({rules_of(family), std::move(places), std::move(part)});
+    const Index n_averages = rules_of(family).n_averages(part, std::ssize(places));
+    blocks.push_back({rules_of(family), std::move(places), std::move(part), first_average, n_averages});
+    first_average += n_averages;
   }
   return blocks;
 }
@@ -60,11 +63,16 @@ std::vector<Block> blocks_of(const Mixture& whole) {
 /// Copies the blocks' parameters into the whole, whose means have their size.
 void join_parameters(const std::vector<Block>& blocks, Mixture& whole) {
   const Index d = whole.n_columns();
+  const auto components = Eigen::seqN(0, whole.n_components());
   const std::vector<Matrix>& joint = blocks[0].mixture.covariances;
   whole.covariances.assign(joint.size(), Covariance::zero(form_of(whole.model), d));
   for (const Block& block : blocks) {
-    whole.means(Eigen::seqN(0, whole.n_components()), block.places) = block.mixture.means;
+    whole.means(components, block.places) = block.mixture.means;
     if (block.mixture.probabilities.size() > 0) whole.probabilities = block.mixture.probabilities;
+    if (block.mixture.family == Family::negative_binomial) {
+      whole.dispersions.setZero(whole.n_components(), d);
+      whole.dispersions(components, block.places) = block.mixture.dispersions;
+    }
     for (Index j = 0; j < std::ssize(joint); ++j) {
       assign_columns(whole.covariances[j], block.places, block.rules.covariance(block.mixture, j));
     }
@@ -108,7 +116,7 @@ void check_columns(const std::vector<Column>& columns, Index n_columns) {
           columns.size(), " are described");
   for (const Column& column : columns) {
     require(std::ranges::count(kColumnFamilies, column.family) == 1,
-            "a column must be Gaussian, categorical, Poisson or exponential");
+            "a column must be Gaussian, categorical, Poisson, negative binomial or exponential");
     require(column.family == Family::categorical || column.n_levels == 0,
             "only a categorical column has levels");
   }
@@ -211,8 +219,9 @@ class Mixed final : public FamilyRules {
   }
 
   [[nodiscard]] Vector implied_averages(const Mixture& mixture, Index component) const override {
-    return mixture.probabilities.size() > 0 ? Vector(mixture.probabilities.row(component))
-                                            : Vector();
+    return side_by_side(with_components(mixture, {component}), [](const Block& block) {
+      return Matrix(block.rules.implied_averages(block.mixture, 0).transpose());
+    }).transpose();
   }
 
   [[nodiscard]] Vector floors(const Mixture& blank, const Vector& variance_floors,

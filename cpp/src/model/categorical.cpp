@@ -142,7 +142,11 @@ class Categorical final : public FamilyRules {
                 Mixture& mixture) const override {
     mixture.probabilities.resize(std::ssize(moments), total_levels(mixture.columns));
     for (Index j = 0; j < std::ssize(moments); ++j) {
-      set_probabilities(mixture, j, moments[j].mass * moments[j].averages);
+      // Moments that no pass summed say nothing of the levels.
+      set_probabilities(mixture, j,
+                        moments[j].averages.size() > 0
+                            ? Vector(moments[j].mass * moments[j].averages)
+                            : Vector(Vector::Zero(mixture.probabilities.cols())));
     }
   }
 
@@ -158,6 +162,8 @@ class Categorical final : public FamilyRules {
     }
     set_probabilities(mixture, component, masses);
   }
+
+  [[nodiscard]] Index n_averages(const Mixture& blank, Index /*d*/) const override { return total_levels(blank.columns); }
 
   [[nodiscard]] Vector implied_averages(const Mixture& mixture, Index component) const override {
     return mixture.probabilities.row(component);

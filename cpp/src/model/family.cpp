@@ -14,6 +14,8 @@ const FamilyRules& rules_of(Family family) {
       return exponential_rules();
     case Family::student:
       return student_rules();
+    case Family::negative_binomial:
+      return negative_binomial_rules();
     case Family::categorical:
       return categorical_rules();
     case Family::mixed:

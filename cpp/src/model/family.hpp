@@ -54,6 +54,8 @@ class FamilyRules {
                         Mixture& mixture) const;
   virtual void place(Mixture& mixture, Index component, const Moments& moments,
                      const Vector& floors) const;
+  /// The size of Moments::averages, for d columns.
+  [[nodiscard]] virtual Index n_averages(const Mixture& /*blank*/, Index /*d*/) const { return 0; }
   /// The Moments::averages whose estimate is this component.
   [[nodiscard]] virtual Vector implied_averages(const Mixture& /*mixture*/,
                                                 Index /*component*/) const {
@@ -98,6 +100,7 @@ const FamilyRules& gaussian_rules();
 const FamilyRules& poisson_rules();
 const FamilyRules& exponential_rules();
 const FamilyRules& student_rules();
+const FamilyRules& negative_binomial_rules();
 const FamilyRules& categorical_rules();
 const FamilyRules& mixed_rules();
 

@@ -57,6 +57,7 @@ class Gaussian : public FamilyRules {
   void draw(const double* mean, const Matrix& factor, double stretch, Random& random,
             double* row) const;
 
+ private:
   Ziggurat normal_;
 };
 

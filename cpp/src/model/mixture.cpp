@@ -47,9 +47,10 @@ void Mixture::validate() const {
   require(rules.has_covariances(*this) || covariances.empty(), "this family has no covariances");
   require((columns.empty() || std::ssize(columns) == d) &&
               (degrees_of_freedom.size() == 0 || degrees_of_freedom.size() == k) &&
-              (probabilities.size() == 0 || (probabilities.rows() == k && !columns.empty())) &&
+              (dispersions.size() == 0 || (dispersions.rows() == k && dispersions.cols() == d && dispersions.allFinite())) &&
+ (probabilities.size() == 0 || (probabilities.rows() == k && !columns.empty())) &&
               (columns.empty() || family == Family::categorical || family == Family::mixed),
-          "the mixture's columns, degrees of freedom or probabilities do not fit its means");
+          "the mixture's columns, degrees of freedom, dispersions or probabilities do not fit its means");
   require(!noise || (noise->lower.size() == d && noise->upper.size() == d &&
                      (noise->upper - noise->lower).allFinite() &&
                      (noise->upper.array() > noise->lower.array()).all()),

@@ -40,6 +40,7 @@ Density density_of(const Mixture& mixture, const Vector& rounding) {
 Mixture restricted(const Mixture& mixture, const std::vector<Index>& columns) {
   Mixture part = mixture;
   if (mixture.n_components() > 0) part.means = take_columns(mixture.means, columns);
+  if (mixture.dispersions.size() > 0) part.dispersions = take_columns(mixture.dispersions, columns);
   if (!mixture.columns.empty()) {
     part.columns.clear();
     for (const Index a : columns) part.columns.push_back(mixture.columns[a]);
@@ -82,6 +83,7 @@ Mixture with_components(const Mixture& mixture, const std::vector<Index>& compon
   if (mixture.probabilities.size() > 0) {
     chosen.probabilities = take_rows(mixture.probabilities, components);
   }
+  if (mixture.dispersions.size() > 0) chosen.dispersions = take_rows(mixture.dispersions, components);
   if (mixture.classes.size() > 0) chosen.classes = mixture.classes(components);
   return chosen;
 }

@@ -6,6 +6,7 @@
 #include "base/require.hpp"
 #include "engine/packed_density.hpp"
 #include "mixscout/limits.hpp"
+#include "model/draws.hpp"
 #include "model/gaussian.hpp"
 
 namespace mixscout {
@@ -128,6 +129,8 @@ class Student final : public Gaussian {
                                            mixture.tails.fixed.value_or(kStartingFreedom));
   }
 
+  [[nodiscard]] Index n_averages(const Mixture& /*blank*/, Index /*d*/) const override { return kAverages; }
+
   [[nodiscard]] Vector implied_averages(const Mixture& mixture, Index component) const override {
     return Vector::Unit(kAverages, kReciprocal) / mixture.degrees_of_freedom[component];
   }
@@ -149,25 +152,6 @@ class Student final : public Gaussian {
     }
     if (rest.tails.fixed) rest.tails.fixed = rest.degrees_of_freedom[0];
     rest.model.volume = Constraint::variable;
-  }
-
- private:
-  /// By the method of Marsaglia and Tsang (2000).
-  double draw_gamma(double shape, Random& random) const {
-    if (shape < 1) {
-      const double shrink = std::exp(-random.exponential() / shape);
-      return shrink * draw_gamma(shape + 1, random);
-    }
-    const double base = shape - (1. / 3);
-    for (;;) {
-      const double z = normal_(random);
-      const double root = 1 + (z / std::sqrt(9 * base));
-      const double cube = root * root * root;
-      if (root > 0 &&
-          -random.exponential() < (0.5 * z * z) + (base * (1 - cube + std::log(cube)))) {
-        return base * cube;
-      }
-    }
   }
 };
 

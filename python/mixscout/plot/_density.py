@@ -63,7 +63,10 @@ def density(
         raise ValueError(f"Column {column!r} has no value to draw")
     values, weights = values[counted], None if weights is None else weights[counted]
 
-    are_counts = mixture.family == "poisson"
+    coding = model._columns.coding
+    coded = None if coding is None else coding.columns[positions[0]]
+    family = mixture.family if coded is None else coded.family
+    are_counts = family in ("poisson", "negative_binomial", "categorical")
     heights, edges = np.histogram(
         values.astype(np.float64),
         _bins(values, are_counts) if bins is None else bins,
@@ -73,7 +76,7 @@ def density(
     grid = np.linspace(edges[0], edges[-1], _GRID_POINTS)
     if are_counts:
         grid = np.unique(np.linspace(values.min(), values.max(), _GRID_POINTS).round())
-    elif mixture.family == "exponential":
+    elif family == "exponential":
         grid = grid.clip(0)
     marginal = Model(_core.marginal(mixture, positions), _core.Grouping(groups=groups))
     points = MemoryTable(grid[:, None], None)
@@ -93,6 +96,8 @@ def density(
         lines += ax.plot(grid, parts[:, -1], "--", color=_style.GREY, label="noise")
     _style.legend(ax, lines if len(names) <= _style.MOST_LEGEND_ENTRIES else lines[:1])
     ax.set_xlabel(model._columns.labels()[positions[0]], **_style.PLAIN)
+    if coded is not None and 0 < len(coded.levels) <= _MOST_BINS:
+        ax.set_xticks(range(len(coded.levels)), list(map(str, coded.levels)), **_style.PLAIN)
     ax.set_ylabel("probability" if are_counts else "density")
     return ax
 
