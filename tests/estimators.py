@@ -1,6 +1,7 @@
 """Every estimator with data that suits it, for the tests of what they all promise."""
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, is_classifier
 
 import mixscout as ms
@@ -33,6 +34,14 @@ def groups(kind, n_rows=300, seed=0):
     if kind is ms.PoissonMixture:
         return rng.poisson(means[truth]).astype(float), truth
     return np.rint(rng.normal(means[truth], 10)), truth
+
+
+def mixed_frame():
+    """Return three clear groups, with a column of text that has gaps."""
+    X, truth = groups(ms.GaussianMixture)
+    colours = np.array(["red", "$green", "blue", None])
+    codes = np.where(np.arange(len(X)) % 5 == 0, np.arange(len(X)) % 4, truth)
+    return pd.DataFrame(X, columns=NAMES).assign(colour=colours[codes])
 
 
 def few_labels(truth):

@@ -53,7 +53,6 @@ def peak_memory(call):
         tracemalloc.stop()
 
 
-READ_CATEGORIES = (ms.LatentClassMixture, ms.MixtureClustering, ms.MixtureClassifier)
 EXACT_FORMS = {
     "list": np.ndarray.tolist,
     "fortran": np.asfortranarray,
@@ -69,7 +68,6 @@ EXACT_FORMS = {
     "masked": np.ma.masked_invalid,
     "pandas": pd.DataFrame,
     "pandas, mixed": lambda X: pd.DataFrame(X).astype({0: "Int64", 1: "int32", 2: "Float32"}),
-    "pandas, categories": lambda X: pd.DataFrame(X).astype({0: "category"}),
 }
 
 
@@ -78,9 +76,13 @@ class TestEveryEstimator:
     def test_exact_forms_give_the_same_bits(self, kind):
         expected, X = fitted(kind)
         for name, form in EXACT_FORMS.items():
-            if name != "pandas, categories" or kind not in READ_CATEGORIES:
-                assert_same_model(fit(make(kind), form(X)), expected, X)
+            assert_same_model(fit(make(kind), form(X)), expected, X)
             np.testing.assert_equal(outputs(expected, form(X)), outputs(expected, X), name)
+
+    def test_categories_of_numbers_are_predicted_by_value(self, kind):
+        model, X = fitted(kind)
+        frame = pd.DataFrame(X).astype({0: "category"})
+        np.testing.assert_equal(outputs(model, frame), outputs(model, X))
 
     def test_float32_gives_the_same_partition(self, kind):
         X, truth = groups(kind)

@@ -120,6 +120,22 @@ def test_a_container_is_refused_with_the_way_to_its_rows(container, remedy):
         ms.GaussianMixture().fit(container(X))
 
 
+@pytest.mark.parametrize("kind", [ms.GaussianMixture, ms.AdaptiveKMeans])
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame({"width": X[:, 0], "region": pd.Categorical(TRUTH)}),
+        pa.table({"width": X[:, 0], "region": pa.array(TRUTH).dictionary_encode()}),
+        pl.DataFrame({"width": X[:, 0], "region": TEXT.tolist()}),
+    ],
+    ids=["pandas", "arrow", "polars text"],
+)
+def test_categories_are_not_fitted_as_measurements(kind, frame):
+    with pytest.raises(ValueError, match="'region'") as caught:
+        kind().fit(frame)
+    assert "LatentClassMixture" in str(caught.value)
+
+
 MASKED_TEXT = np.ma.masked_array(np.array(["cat", "dog", "eel"])[TRUTH], CODES < 0)
 TEXT_FORMS = {
     "arrow dictionary": lambda: pa.array(TEXT).dictionary_encode(),

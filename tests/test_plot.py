@@ -11,11 +11,21 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from scipy import stats
+from scipy.spatial.distance import pdist
 from sklearn.cluster import KMeans
 from sklearn.exceptions import NotFittedError
 
 import mixscout as ms
-from tests.estimators import CLASSIFIERS, ESTIMATORS, MIXTURES, fit, fitted, groups, make
+from tests.estimators import (
+    CLASSIFIERS,
+    ESTIMATORS,
+    MIXTURES,
+    fit,
+    fitted,
+    groups,
+    make,
+    mixed_frame,
+)
 
 plt.switch_backend("agg")
 #: Each would be dropped, or would fail to parse as a formula.
@@ -139,6 +149,36 @@ def test_of_many_columns_those_that_separate_the_groups_are_drawn(ax):
     assert [text.get_text() for text in ax.get_xticklabels()] == expected
     assert ms.plot.pairs(model, X, columns=[1]).shape == (1, 1)
     plt.close("all")
+
+
+def test_levels_are_drawn_by_name(ax):
+    frame = mixed_frame()
+    model = ms.LatentClassMixture(3, random_state=0).fit(frame)
+    levels = ["$green", "blue", "red"]
+    ms.plot.clusters(model, frame, columns=["colour", "width"], ax=ax)
+    density = ms.plot.density(model, frame, "colour", ax=Figure().subplots())
+    for panel in (ax, density, ms.plot.pairs(model, frame)[-1, -1]):
+        assert [text.get_text() for text in panel.get_xticklabels()] == levels
+    shares = frame["colour"].value_counts(normalize=True)[levels]
+    np.testing.assert_allclose(lines(density)["mixture"][:, 1], shares, atol=0.01)
+    heat_map = ms.plot.profile(model, frame, ax=Figure().subplots())
+    assert heat_map.get_xticklabels()[-1].get_text() == "colour = red"
+    projected = points(ms.plot.clusters(model, frame, ax=Figure().subplots())).values()
+    assert pdist([xy.mean(axis=0) for xy in projected]).min() > 2
+    plt.close("all")
+
+
+@pytest.mark.parametrize("n_clusters", [1, 2, 3])
+def test_the_cut_of_the_tree_crosses_one_branch_for_each_cluster(n_clusters, ax):
+    X = np.random.default_rng(0).gamma(2, size=(3000, 2)) + 40 * (np.arange(3000) % 3)[:, None] ** 2
+    model = make(ms.MixtureClustering).fit(X).cut(n_clusters)
+    assert ms.plot.tree(model, ax=ax) is ax
+    segments = [line.get_xydata() for line in ax.lines if line.get_label() != "cut"]
+    assert [xy[0, 1] for xy in segments[2::3]] == model.linkage_[:, 2].tolist()
+    assert len({tuple(colour) for colour in ax.collections[0].get_facecolor()}) == n_clusters
+    if n_clusters > 1:
+        level = lines(ax)["cut"][0, 1]
+        assert sum(xy[0, 1] < level < xy[1, 1] for xy in segments) == n_clusters
 
 
 def test_noise_and_a_single_column(ax):

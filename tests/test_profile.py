@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 import mixscout as ms
-from tests.estimators import ESTIMATORS, NAMES, few_labels, fit, groups, make
+from tests.estimators import ESTIMATORS, NAMES, few_labels, fit, groups, make, mixed_frame
 
 
 def assert_describes(profile, frame, labels):
@@ -50,6 +50,19 @@ def test_classes_are_named_in_order_and_an_empty_one_has_no_mean():
     assert profile["size"].tolist() == [100, 0, 100]
     assert profile.loc["rose"].drop("size").isna().all()
     assert profile.loc["tulip", ("x0", "mean")] == pytest.approx(X[truth == 1, 0].mean())
+
+
+def test_a_categorical_column_has_the_shares_of_its_levels():
+    frame = mixed_frame()
+    model = ms.LatentClassMixture(3, random_state=0).fit(frame)
+    expected = pd.crosstab(model.predict(frame), frame["colour"], normalize="index")
+    for rows in (frame, dd.from_pandas(frame, 3)):
+        profile = model.profile(rows)
+        assert profile["colour"].columns.tolist() == expected.columns.tolist()
+        np.testing.assert_allclose(profile["colour"], expected)
+        np.testing.assert_allclose(
+            profile["width", "mean"], frame["width"].groupby(model.labels_).mean()
+        )
 
 
 def test_impute_gives_back_the_frame_that_it_was_given():

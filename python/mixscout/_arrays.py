@@ -168,6 +168,7 @@ def _not_a_number(cell: object, name: str, row: int, column: int, reason: str) -
     what = "text" if isinstance(cell, str | bytes) else "not a number"
     shown = reprlib.repr(str(cell) if isinstance(cell, str) else cell)
     place = f"row {row}" if column < 0 else f"row {row}, column {column}"
-    error = CellTypeError(f"{name} has {shown}, which is {what}, at {place}: {reason}")
+    hint = ". LatentClassMixture reads columns of text" * (what == "text" and column >= 0)
+    error = CellTypeError(f"{name} has {shown}, which is {what}, at {place}: {reason}{hint}")
     vars(error).update(row=row, column=column)
     return error

@@ -14,11 +14,12 @@ from . import _core
 from ._arrays import Array
 from ._coding import Coding, width_of
 from ._control import thread_count
+from ._frames import check_no_categories
 from ._names import check_names, column_names
 from ._profile import GroupMoments, group_moments, profile_frame
 from ._read_only import ReadOnlyArray, read_only
 from ._reading import read_table
-from ._table import Columns, RowFunction, Table, is_dask
+from ._table import Columns, RowFunction, Table, is_dask, is_dask_frame
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -66,10 +67,11 @@ class Estimator(BaseEstimator):
         pandas.DataFrame
             A row for each group, and a last one, -1, if there is noise. The columns are ``"size"``
             and, for each column of X, ``(name, "mean")`` and ``(name, "std")`` over its observed
-            values. The deviation divides by the size, as maximum likelihood does.
+            values. The deviation divides by the size, as maximum likelihood does. A categorical
+            column has ``(name, level)``, the share of each level. Dates and durations are in days.
         """
         moments = self._group_moments(X, sample_weight)
-        return profile_frame(moments, self._group_names(), self._columns.labels())
+        return profile_frame(moments, self._group_names(), self._columns)
 
     def _group_names(self) -> list[Any]:
         """Return what users call each of the model's groups."""
@@ -132,6 +134,7 @@ class Estimator(BaseEstimator):
         """Read the rows of a new fit."""
         if (coding := self._learn_coding(X, is_stream)) is not None:
             return self._read_as(coding.modelled(), X, sample_weight)
+        check_no_categories(X._meta if is_dask_frame(X) else X, type(self).__name__)
         table = read_table(X, column_names(X), sample_weight)
         _core.check_limits(1, table.columns.n_columns)
         return table

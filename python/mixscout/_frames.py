@@ -39,6 +39,17 @@ def through_narwhals(values: Any) -> Any:
     return wrapped
 
 
+def check_no_categories(X: Any, estimator: str) -> None:
+    """Refuse a column of categories, which are no measurements even if they are numbers."""
+    frame = through_narwhals(X)
+    for name, dtype in frame.schema.items() if isinstance(frame, nw.DataFrame) else ():
+        if dtype in (nw.Categorical, nw.Enum):
+            raise ValueError(
+                f"Column {name!r} of X holds categories, which this {estimator} cannot model. Use "
+                "LatentClassMixture, or convert the column if its values are measurements."
+            )
+
+
 def plain_matrix(X: Any) -> Array | None:
     """Return a frame of plain numbers as floats, a view if possible; otherwise None.
 

@@ -38,6 +38,12 @@ class Columns(NamedTuple):
     def as_given(self) -> Columns:
         return self if self.coding is None else self.coding.given
 
+    def levels(self) -> list[tuple[Any, ...]]:
+        """Return the levels of each column, which are none unless it is categorical."""
+        if self.coding is None:
+            return [()] * self.n_columns
+        return [column.levels for column in self.coding.columns]
+
     def labels(self) -> list[str]:
         """Return the names, or x0, x1, ... as scikit-learn makes them up."""
         return [f"x{i}" for i in range(self.n_columns)] if self.names is None else list(self.names)

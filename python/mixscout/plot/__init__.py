@@ -13,5 +13,6 @@ from ._metric import metric
 from ._pairs import pairs
 from ._profile import profile
 from ._search import selection, trace
+from ._tree import tree
 
-__all__ = ["clusters", "density", "metric", "pairs", "profile", "selection", "trace"]
+__all__ = ["clusters", "density", "metric", "pairs", "profile", "selection", "trace", "tree"]

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from .._arrays import Array
 from .._parameters import bad_parameter
 from . import _style
-from ._scene import Scene, draw_rows, read_scene, view_limits
+from ._scene import Scene, draw_rows, jitter, read_scene, view_limits
 from ._subjects import is_kmeans
 
 #: This many deviations enclose 95% of a normal distribution in two dimensions.
@@ -24,6 +24,7 @@ _RADIUS = np.sqrt(-2 * np.log(0.05))
 _MOST_OUTLINED = 10
 #: A legend beside the axes has room for two columns.
 _MOST_LISTED = 38
+_MOST_INDICATORS = 20
 #: The room of a name, as a share of the axes.
 _NAME_ROOM = 0.04
 
@@ -47,8 +48,8 @@ def clusters(
 
     New classes are triangles with dashed ellipses, outliers are crosses and noise is grey. A
     missing value is drawn at its conditional mean. For k-means the ellipses describe the rows of
-    each cluster. Ellipses are left out if there are more than 10 components, and more than 10
-    groups are named in place. The view leaves out far outliers.
+    each cluster. Ellipses are left out if there are more than 10 components or any categorical
+    columns, and more than 10 groups are named in place. The view leaves out far outliers.
 
     Parameters
     ----------
@@ -68,12 +69,15 @@ def clusters(
     """
     scene = read_scene(model, X, max_points)
     rows, components = scene.rows, _components_of(model, scene)
-    names = model._columns.labels()
+    names, levels = model._columns.labels(), model._columns.levels()
+    chosen: list[int] = []
     if columns is None and len(names) == 1:
-        jitter = np.random.default_rng(0).uniform(-0.3, 0.3, len(rows))
-        plane, titles = None, [names[0], "group"]
-        points = np.column_stack([rows, scene.labels + jitter])
+        plane, titles, chosen = None, [names[0], "group"], [0]
+        points = np.column_stack([rows, scene.labels + jitter(len(rows), seed=1)])
     elif columns is None and len(names) > 2:
+        if any(levels):
+            rows = _with_indicators(rows, levels)
+            components = _of_groups(scene, rows)
         centre, plane = _separating_plane(components, rows)
         titles = ["discriminant 1", "discriminant 2"]
         points = (rows - centre) @ plane
@@ -96,13 +100,15 @@ def clusters(
         _style.legend(ax, handles)
     if plane is None:
         ax.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    elif len(components.weights) <= _MOST_OUTLINED:
+    elif len(components.weights) <= _MOST_OUTLINED and not any(levels):
         for weight, mean, covariance, group in zip(*components, strict=True):
             if weight > 0:
                 ellipse = _ellipse(mean @ plane, plane.T @ covariance @ plane)
                 dashes = "--" if scene.is_new[group] else "-"
                 ellipse.set(edgecolor=_style.darker(group), linestyle=dashes)
                 ax.add_patch(ellipse)
+    for axis, column in zip((ax.xaxis, ax.yaxis), chosen, strict=False):
+        _style.name_levels(axis, levels[column])
     ax.set_xlabel(titles[0], **_style.PLAIN)
     ax.set_ylabel(titles[1], **_style.PLAIN)
     return ax
@@ -110,19 +116,35 @@ def clusters(
 
 def _components_of(model: Any, scene: Scene) -> _Components:
     if is_kmeans(model):
-        kept = ~scene.outliers
-        return _of_clusters(model.cluster_centers_, scene.rows[kept], scene.labels[kept])
+        return _of_groups(scene, scene.rows)
     mixture, groups = model._model.mixture, model._model.grouping.groups
     each = np.arange(mixture.n_components)
     covariances = np.array([mixture.covariance(j) for j in each])
     return _Components(mixture.weights, mixture.means, covariances, groups if len(groups) else each)
 
 
-def _of_clusters(centres: Array, rows: Array, labels: Array) -> _Components:
-    offsets = [rows[labels == j] - centre for j, centre in enumerate(centres)]
-    sizes = np.array([len(own) for own in offsets])
+def _of_groups(scene: Scene, rows: Array) -> _Components:
+    """Return the moments of each group's rows."""
+    members = [rows[scene.members(group)] for group in range(len(scene.names))]
+    sizes = np.array([len(own) for own in members])
+    means = np.array([own.mean(axis=0) if len(own) else rows[0] for own in members])
+    offsets = [own - mean for own, mean in zip(members, means, strict=True)]
     covariances = np.array([own.T @ own / max(len(own), 1) for own in offsets])
-    return _Components(sizes, centres, covariances, np.arange(len(centres)))
+    return _Components(sizes, means, covariances, np.arange(len(members)))
+
+
+def _with_indicators(rows: Array, levels: list[tuple[Any, ...]]) -> Array:
+    """Give each common level of a categorical column its own column: codes have no order."""
+    parts: list[Array] = []
+    for column, names in zip(rows.T, levels, strict=True):
+        if names:
+            codes = np.rint(column).astype(int)
+            common = np.argsort(-np.bincount(codes), kind="stable")[:_MOST_INDICATORS]
+            # Without jitter, a column that is constant in each group would shrink them to points.
+            parts.append((codes[:, None] == common) + jitter((len(rows), len(common)), len(parts)))
+        else:
+            parts.append(column[:, None])
+    return np.hstack(parts)
 
 
 def _separating_plane(components: _Components, rows: Array) -> tuple[Array, Array]:

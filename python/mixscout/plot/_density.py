@@ -64,8 +64,7 @@ def density(
     values, weights = values[counted], None if weights is None else weights[counted]
 
     coding = model._columns.coding
-    coded = None if coding is None else coding.columns[positions[0]]
-    family = mixture.family if coded is None else coded.family
+    family = mixture.family if coding is None else coding.columns[positions[0]].family
     are_counts = family in ("poisson", "negative_binomial", "categorical")
     heights, edges = np.histogram(
         values.astype(np.float64),
@@ -96,8 +95,7 @@ def density(
         lines += ax.plot(grid, parts[:, -1], "--", color=_style.GREY, label="noise")
     _style.legend(ax, lines if len(names) <= _style.MOST_LEGEND_ENTRIES else lines[:1])
     ax.set_xlabel(model._columns.labels()[positions[0]], **_style.PLAIN)
-    if coded is not None and 0 < len(coded.levels) <= _MOST_BINS:
-        ax.set_xticks(range(len(coded.levels)), list(map(str, coded.levels)), **_style.PLAIN)
+    _style.name_levels(ax.xaxis, model._columns.levels()[positions[0]])
     ax.set_ylabel("probability" if are_counts else "density")
     return ax
 

@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from .._parameters import bad_parameter
+from .._profile import indicator_columns
 from . import _style
 from ._scene import Scene, draw_rows, read_scene, view_limits
 from ._subjects import standard_scores
@@ -50,7 +51,9 @@ def pairs(
     scene = read_scene(model, X, max_points)
     if columns is None:
         _, separations = standard_scores(model._group_moments(X, None))
-        chosen = sorted(np.argsort(-separations, kind="stable")[:_N_CHOSEN])
+        positions = np.array([position for position, _ in indicator_columns(model._columns)])
+        ranked = dict.fromkeys(positions[np.argsort(-separations, kind="stable")])
+        chosen = sorted(list(ranked)[:_N_CHOSEN])
     else:
         chosen = model._columns.positions(columns)
     n = len(chosen)
@@ -61,16 +64,18 @@ def pairs(
     figure, grid = plt.subplots(
         n, n, sharex="col", squeeze=False, figsize=(side, side), layout="constrained"
     )
-    names, handles = model._columns.labels(), []
+    names, levels, handles = model._columns.labels(), model._columns.levels(), []
     for (i, j), ax in np.ndenumerate(grid):
         x, y = scene.rows[:, chosen[j]], scene.rows[:, chosen[i]]
         ax.set(xlim=view_limits(scene, x), visible=j <= i)
         if j < i:
             handles = draw_rows(ax, scene, np.column_stack([x, y]), scale=0.5)
             ax.set_ylim(view_limits(scene, y))
+            _style.name_levels(ax.yaxis, levels[chosen[i]])
         elif j == i:
-            _draw_histograms(ax, scene, chosen[j])
+            _draw_histograms(ax, scene, chosen[j], len(levels[chosen[j]]))
         ax.xaxis.set_major_locator(MaxNLocator(4))
+        _style.name_levels(ax.xaxis, levels[chosen[j]])
         ax.set_xlabel(names[chosen[j]], fontsize="small", **_style.PLAIN)
         ax.set_ylabel(names[chosen[i]] if j < i else "", fontsize="small", **_style.PLAIN)
         ax.tick_params(labelsize="x-small")
@@ -79,9 +84,11 @@ def pairs(
     return grid
 
 
-def _draw_histograms(ax: Axes, scene: Scene, column: int) -> None:
+def _draw_histograms(ax: Axes, scene: Scene, column: int, n_levels: int) -> None:
     """Each has the same height, so that a small group shows as well as a large one."""
     edges = np.linspace(*ax.get_xlim(), min(int(len(scene.rows) ** 0.5), _MOST_BINS) + 1)
+    if n_levels > 0:
+        edges = np.linspace(-0.5, n_levels - 0.5, n_levels + 1)
     for group, name in enumerate(scene.names):
         counts, _ = np.histogram(scene.rows[scene.members(group), column], edges)
         if counts.any():

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from .._parameters import bad_parameter, integer
+from .._profile import indicator_columns
 from . import _style
 from ._subjects import group_names, require, standard_scores
 
@@ -26,6 +27,8 @@ def profile(
     ax: Axes | None = None,
 ) -> Axes:
     """Draw each group's mean of each column, in standard deviations from the mean of all rows.
+
+    A categorical column gives one for each level, whose mean is its share.
 
     Parameters
     ----------
@@ -49,7 +52,11 @@ def profile(
     scores, separations = standard_scores(moments)
     columns = np.sort(np.argsort(-separations, kind="stable")[:max_columns])
     groups = np.flatnonzero(moments.sizes > 0)
-    names, titles = [*group_names(model), "noise"], model._columns.labels()
+    names, labels = [*group_names(model), "noise"], model._columns.labels()
+    titles = [
+        " = ".join([labels[i], *map(_style.short, level)])
+        for i, level in indicator_columns(model._columns)
+    ]
     if ax is None:
         margin = 1.2 + 0.07 * max(len(titles[i]) for i in columns)
         size = np.clip(

@@ -33,7 +33,7 @@ class Scene(NamedTuple):
 
 
 def read_scene(model: Any, X: ArrayLike, max_points: int) -> Scene:
-    """Return about `max_points` rows, with their missing values at their conditional means."""
+    """Return about `max_points` rows, with their gaps imputed and the codes of levels jittered."""
     require(model, "n_features_in_", "an estimator")
     if integer("max_points", max_points) < 1:
         raise bad_parameter("max_points", "at least 1", max_points)
@@ -43,7 +43,14 @@ def read_scene(model: Any, X: ArrayLike, max_points: int) -> Scene:
     rows = table.values[shown].astype(np.float64)
     if not is_kmeans(model):
         rows = model._per_row(model._model.impute, MemoryTable(rows, None))
+    for column in np.flatnonzero([len(levels) for levels in model._columns.levels()]):
+        rows[:, column] += jitter(len(rows), seed=int(column))
     return Scene(rows, labels[shown], outliers[shown], group_names(model), new_groups(model))
+
+
+def jitter(shape: int | tuple[int, int], seed: int) -> Array:
+    """Return offsets that part equal whole numbers, and that rounding removes."""
+    return np.random.default_rng(seed).uniform(-0.3, 0.3, shape)
 
 
 def _thin(kinds: Array, max_points: int) -> Array:

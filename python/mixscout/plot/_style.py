@@ -10,6 +10,7 @@ import matplotlib as mpl
 import matplotlib.pyplot as plt
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis, XAxis
 from matplotlib.collections import PathCollection
 from matplotlib.colors import hsv_to_rgb
 from matplotlib.figure import Figure
@@ -41,6 +42,19 @@ def colour(index: int) -> Any:
 def darker(index: int) -> Any:
     """Return a shade that shows against dense points of `colour(index)`."""
     return [0.65 * channel for channel in colour(index)[:3]]
+
+
+def short(level: Any) -> str:
+    name = str(level)
+    return name if len(name) <= 20 else name[:17] + "..."
+
+
+def name_levels(axis: Axis, levels: Sequence[Any]) -> None:
+    """Put the names of a categorical column's levels at their codes, if there is room."""
+    if 0 < len(levels) <= MOST_LEGEND_ENTRIES:
+        names = [short(level) for level in levels]
+        slant: dict[str, Any] = {"rotation": 45, "ha": "right"} if isinstance(axis, XAxis) else {}
+        axis.set_ticks(range(len(levels)), names, **slant, **PLAIN)
 
 
 def legend(
