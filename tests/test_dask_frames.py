@@ -89,6 +89,15 @@ def test_results_computed_beside_a_column_line_up_with_it(read, scheduler):
     assert not hasattr(pickle.loads(pickle.dumps(model)), "labels_")
 
 
+def test_a_joined_frame_with_text_stays_paired(read):
+    frame = FRAMES["join"](read)
+    frame = frame.assign(parity=(frame["group"] % 2).astype(str))
+    rows = frame[[*NAMES, "parity"]]
+    model = make(ms.MixtureClassifier, mixture=ms.LatentClassMixture(3)).fit(rows, frame["y"])
+    results = frame.assign(predicted=model.predict(rows)).compute()
+    assert results["predicted"].tolist() == CLASSES[results["id"]].tolist()
+
+
 def test_positions_are_refused_after_a_shuffle_until_it_is_persisted(read, scheduler):
     frame = FRAMES["join"](read)
     with pytest.raises(ValueError, match=r"by position.*persist"):
