@@ -147,6 +147,18 @@ def test_clustering_and_classifying_read_such_a_frame(frame, truth):
     assert clusters.mixture_.left_out_ == classifier.mixture_.left_out_ != {}
 
 
+@pytest.mark.parametrize("n_groups", [1, 2])
+def test_lone_categorical_columns_do_not_become_the_clusters(n_groups):
+    rng, truth = np.random.default_rng(0), np.arange(1000) % n_groups
+    rows = (
+        rng.normal(size=(1000, 3)) + rng.normal(0, 5, (1000, 1)) + 4 * np.outer(truth, [1, -1, 0])
+    )
+    X = pd.DataFrame(rows, columns=["a", "b", "c"]).assign(
+        region=rng.choice(list("xyz"), 1000), member=rng.random(1000) < 0.5
+    )
+    assert ari(truth, ms.MixtureClustering(random_state=0).fit_predict(X)) > 0.95
+
+
 def test_an_unseen_level_counts_as_missing(model, frame):
     unseen, missing = frame.assign(colour="mauve"), frame.assign(colour=None)
     assert_array_equal(model.score_samples(unseen), model.score_samples(missing))

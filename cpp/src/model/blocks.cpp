@@ -26,7 +26,8 @@ struct Block {
     if (rules.has_covariances(mixture) && whole.scatter.size() > 0) {
       part.scatter = Covariance(whole.scatter).restricted(places);
     }
-    if (whole.averages.size() > 0) part.averages = whole.averages.segment(first_average, n_averages);
+    if (whole.averages.size() > 0)
+      part.averages = whole.averages.segment(first_average, n_averages);
     return part;
   }
 
@@ -54,7 +55,8 @@ std::vector<Block> blocks_of(const Mixture& whole) {
     Mixture part = restricted(whole, places);
     part.family = family;
     const Index n_averages = rules_of(family).n_averages(part, std::ssize(places));
-    blocks.push_back({rules_of(family), std::move(places), std::move(part), first_average, n_averages});
+    blocks.push_back(
+        {rules_of(family), std::move(places), std::move(part), first_average, n_averages});
     first_average += n_averages;
   }
   return blocks;
@@ -219,9 +221,11 @@ class Mixed final : public FamilyRules {
   }
 
   [[nodiscard]] Vector implied_averages(const Mixture& mixture, Index component) const override {
-    return side_by_side(with_components(mixture, {component}), [](const Block& block) {
-      return Matrix(block.rules.implied_averages(block.mixture, 0).transpose());
-    }).transpose();
+    return side_by_side(with_components(mixture, {component}),
+                        [](const Block& block) {
+                          return Matrix(block.rules.implied_averages(block.mixture, 0).transpose());
+                        })
+        .transpose();
   }
 
   [[nodiscard]] Vector floors(const Mixture& blank, const Vector& variance_floors,
@@ -273,6 +277,16 @@ class Mixed final : public FamilyRules {
         return block.rules.embedded_means(block.mixture, own);
       });
     });
+  }
+
+  [[nodiscard]] Vector embedded_blurs(const Mixture& blank, Index /*n_columns*/) const override {
+    return side_by_side(
+               without_components(blank),
+               [](const Block& block) {
+                 return Matrix(block.rules.embedded_blurs(block.mixture, std::ssize(block.places))
+                                   .transpose());
+               })
+        .transpose();
   }
 
   [[nodiscard]] Sampler sampler(const Mixture& mixture) const override {

@@ -65,11 +65,15 @@ Matrix level_points(Index n_levels) {
   return points / std::sqrt(kMostOneHot);
 }
 
-/// Calls fill(column, its first level, its level_points, its part of the result).
-Matrix embedding(const std::vector<Column>& columns, Index n_rows, auto&& fill) {
+Index embedded_width(const std::vector<Column>& columns) {
   Index width = 0;
   for (const Column& column : columns) width += std::min(column.n_levels, kMostOneHot);
-  Matrix points(n_rows, width);
+  return width;
+}
+
+/// Calls fill(column, its first level, its level_points, its part of the result).
+Matrix embedding(const std::vector<Column>& columns, Index n_rows, auto&& fill) {
+  Matrix points(n_rows, embedded_width(columns));
   Index start = 0;
   for_each_column(columns, [&](Index a, Index first, Index n) {
     const Matrix levels = level_points(n);
@@ -163,7 +167,9 @@ class Categorical final : public FamilyRules {
     set_probabilities(mixture, component, masses);
   }
 
-  [[nodiscard]] Index n_averages(const Mixture& blank, Index /*d*/) const override { return total_levels(blank.columns); }
+  [[nodiscard]] Index n_averages(const Mixture& blank, Index /*d*/) const override {
+    return total_levels(blank.columns);
+  }
 
   [[nodiscard]] Vector implied_averages(const Mixture& mixture, Index component) const override {
     return mixture.probabilities.row(component);
@@ -211,6 +217,11 @@ class Categorical final : public FamilyRules {
                      [&](Index /*a*/, Index first, const Matrix& levels, auto part) {
                        part = mixture.probabilities.middleCols(first, levels.rows()) * levels;
                      });
+  }
+
+  // Two levels are the root of 2 apart.
+  [[nodiscard]] Vector embedded_blurs(const Mixture& blank, Index /*n_columns*/) const override {
+    return Vector::Constant(embedded_width(blank.columns), 0.5);
   }
 
   [[nodiscard]] Sampler sampler(const Mixture& mixture) const override {

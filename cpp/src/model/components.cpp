@@ -69,6 +69,16 @@ Matrix embedded_means(const Mixture& mixture, const ColumnScales& scales) {
   return rules_of(mixture.family).embedded_means(mixture, scales);
 }
 
+Vector embedded_blurs(const Mixture& blank, Index n_columns) {
+  return rules_of(blank.family).embedded_blurs(blank, n_columns);
+}
+
+std::vector<Index> joint_columns(const Mixture& blank) {
+  std::vector<Index> joint = first_indices(std::ssize(blank.columns));
+  std::erase_if(joint, [&](Index a) { return !rules_of(blank.columns[a].family).is_elliptical(); });
+  return joint;
+}
+
 Density starting_density(const Mixture& blank, Matrix centres) {
   Density density = rules_of(blank.family).layout(blank);
   density.form = DensityForm::given;

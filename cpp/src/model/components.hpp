@@ -50,6 +50,13 @@ Matrix embedded(const Mixture& blank, const Matrix& rows, const ColumnScales& sc
 /// The components' centres in that space.
 Matrix embedded_means(const Mixture& mixture, const ColumnScales& scales);
 
+/// For each dimension of that space, the variance that hides a gap which says nothing of clusters.
+/// Any two levels of one column then lie two deviations apart, and only several make a valley.
+Vector embedded_blurs(const Mixture& blank, Index n_columns);
+
+/// The columns of a mixed model that the covariance model spans. They come first in that space.
+std::vector<Index> joint_columns(const Mixture& blank);
+
 /// The density that reads the rows' starting responsibilities, and sums moments about `centres`.
 Density starting_density(const Mixture& blank, Matrix centres);
 

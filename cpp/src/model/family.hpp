@@ -82,6 +82,9 @@ class FamilyRules {
                                               const ColumnScales& scales) const {
     return embedded(mixture, mixture.means, scales);
   }
+  [[nodiscard]] virtual Vector embedded_blurs(const Mixture& /*blank*/, Index n_columns) const {
+    return Vector::Zero(n_columns);
+  }
 
   // What follows from the parameters.
 

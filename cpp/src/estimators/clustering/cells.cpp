@@ -110,6 +110,19 @@ double tie_variance(std::vector<Point> points) {
   return 0;
 }
 
+/// Gives the Gaussian columns of a mixed model their correlations, unless the space is so wide that
+/// a full matrix for each cell would cost more than the fit.
+void add_joint_covariance(const Plan& plan, const Mixture& mixture, Index j, Matrix& covariance) {
+  constexpr Index kWidest = 256;
+  const std::vector<Index> joint = joint_columns(mixture);
+  if (joint.size() < 2 || mixture.model.is_diagonal() || covariance.rows() > kWidest) return;
+  const Vector units = take(plan.profile().scale, joint).cwiseInverse();
+  covariance = Covariance(covariance).dense();
+  assign_columns(covariance, first_indices(units.size()),
+                 units.asDiagonal() * Covariance(mixture.covariances[j]).restricted(joint) *
+                     units.asDiagonal());
+}
+
 }  // namespace
 
 Matrix points_of(const Plan& plan, const Matrix& values) {
@@ -136,9 +149,12 @@ Cells cells_of(const Plan& plan, const RowSet& rows, const Mixture& mixture) {
   const bool is_own_space = is_elliptical(mixture);
   const Matrix points = points_of(plan, table.values);
   const Matrix means = is_own_space ? mixture.means : embedded_means(mixture, plan.scales());
-  const Vector blur = is_own_space ? plan.objective.prior.floor
-                                   : Vector(tie_variances(points, table.weights).array() +
-                                            plan.search.splits.embedded_floor);
+  const Vector blur = is_own_space
+                          ? plan.objective.prior.floor
+                          : Vector(tie_variances(points, table.weights)
+                                       .cwiseMax(embedded_blurs(mixture, mixture.n_columns()))
+                                       .array() +
+                                   plan.search.splits.embedded_floor);
   std::vector<Cell> cells;
   for (Index j = 0; j < mixture.n_components(); ++j) {
     Cell& cell = cells.emplace_back(Vector(means.row(j)), Matrix(),
@@ -149,6 +165,7 @@ Cells cells_of(const Plan& plan, const RowSet& rows, const Mixture& mixture) {
                                    : Matrix((cell.residuals.cwiseAbs2().transpose() * cell.weights /
                                              (cell.weights.sum() + 1)) +
                                             blur);
+    add_joint_covariance(plan, mixture, j, cell.covariance);
   }
   return {Layout(std::move(cells), std::move(found.shared), blur), std::move(found.members)};
 }

@@ -20,6 +20,9 @@ constexpr Index kWholeRows = 4 * kWorkingRows;
 constexpr Index kTokenRows = 16;
 /// Plain maximum likelihood with k given has the most optima, and the cheapest rounds.
 constexpr Index kPlainPatience = 8;
+/// With categorical columns, there are so many times more rounds and steps, and smaller falls
+/// count.
+constexpr int kFinerForLevels = 5;
 
 Route route_of(const MixtureOptions& options) {
   const bool names_start = options.start.n_components() > 0 ||
@@ -169,6 +172,15 @@ SearchOptions search_for(const Plan& plan) {
   SearchOptions search;
   const bool is_plain = plan.options.reg_covar.has_value();
   if (is_plain && plan.is_k_given) search.rounds.patience = kPlainPatience;
+  // Classes of a few levels overlap, so the likelihood has many optima and EM nears them slowly.
+  if (std::ranges::any_of(plan.family.columns, [](Column column) { return column.n_levels > 0; })) {
+    search.rounds.patience = kFinerForLevels * kPlainPatience;
+    search.rounds.trusts_agreement = false;
+    search.rounds.least_fall /= kFinerForLevels;
+    search.moves.least_fall /= kFinerForLevels;
+    search.moves.least_fall_per_row /= kFinerForLevels;
+    search.moves.em_steps *= kFinerForLevels;
+  }
   // A fit that depends on the units anyway may as well start from them too.
   search.rounds.starts_from_spheres =
       is_plain || std::ranges::any_of(plan.models, [](CovarianceModel model) {
