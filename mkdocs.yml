@@ -24,6 +24,7 @@ plugins:
 nav:
   - Start: index.md
   - mixtures.md
+  - latent-classes.md
   - clustering.md
   - kmeans.md
   - classifiers.md

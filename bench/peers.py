@@ -4,6 +4,7 @@ import subprocess
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -15,6 +16,7 @@ from bench.measure import Timing
 from bench.oracles.model import GAUSSIAN_KINDS, Model
 
 HAS_ONEDAL = find_spec("daal4py") is not None  # It is built for x86 only.
+HAS_STEPMIX = find_spec("stepmix") is not None
 
 _MCLUST = """
 suppressMessages(library(mclust))
@@ -30,6 +32,24 @@ def sklearn_em(start: Model, n_steps: int, reg_covar: float = 0.0) -> GaussianMi
 
 def sklearn_lloyd(centres: Floats, n_steps: int) -> KMeans:
     return KMeans(len(centres), init=centres, n_init=1, max_iter=n_steps, tol=0)
+
+
+def _stepmix(k: int, **options: Any) -> Any:
+    from stepmix import StepMix
+
+    quiet = {"verbose": 0, "progress_bar": 0}
+    return StepMix(k, measurement="categorical", random_state=0, **quiet, **options)
+
+
+def stepmix_steps(X: Floats, k: int, n_steps: int) -> tuple[Floats, int]:
+    """The weights after EM steps from its own start, and the number of steps made."""
+    model = _stepmix(k, max_iter=n_steps, abs_tol=0).fit(X)
+    return model.weights_, model.n_iter_
+
+
+def stepmix_sweep(X: Floats, most_k: int) -> int:
+    """The k of the lowest BIC, from one default fit for each."""
+    return min(range(1, most_k + 1), key=lambda k: _stepmix(k).fit(X).bic(X))
 
 
 def onedal_em(X: Floats, start: Model, n_steps: int, threads: int) -> tuple[Floats, int]:

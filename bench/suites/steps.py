@@ -13,11 +13,11 @@ import mixscout as ms
 from bench import native, peers
 from bench.adapters import following
 from bench.arrays import Floats
-from bench.datasets import OVERLAPPING, SEPARATED, hide_labels, mixture_data, with_holes
+from bench.datasets import OVERLAPPING, SEPARATED, hide_labels, mixed_data, mixture_data, with_holes
 from bench.figures import Figure, mean_speed_up, slow_down, speed_up
 from bench.measure import Timing, best_time, step_time
 from bench.oracles import kmeans, mixture, sequential
-from bench.oracles.model import Model
+from bench.oracles.model import Model, predict
 from bench.scores import agree
 from bench.settings import Settings
 
@@ -124,6 +124,47 @@ def families(settings: Settings) -> Iterator[Figure]:
             yield p.compare(f"{kind.capitalize()} step", p.our_step(), "NumPy", p.numpy_step(), 10)
 
 
+def student(settings: Settings) -> Iterator[Figure]:
+    """Student EM against our Gaussian EM, on t groups with 5 degrees of freedom."""
+    for normal in problems(settings):
+        centres = normal.start.means[predict(normal.X, normal.start)]
+        precisions = np.random.default_rng(0).chisquare(5, (len(centres), 1)) / 5
+        p = replace(normal, X=centres + (normal.X - centres) / np.sqrt(precisions))
+
+        def make(n_steps: int, p: Problem = p) -> Any:
+            return ms.StudentMixture(
+                **following(p.start, n_steps, n_threads=p.threads).get_params()
+            )
+
+        ours = p.estimator_step(make, "means_")
+        yield slow_down("Student over Gaussian step", p.name, ours, p.our_step(), 1.5)
+
+
+def latent(settings: Settings) -> Iterator[Figure]:
+    """EM on categorical columns, and the choice of k, against StepMix if it is installed."""
+    if not peers.HAS_STEPMIX:
+        return
+    X, y = mixed_data(settings.scaled(200_000), 20 * ["categorical"], 5)
+    name, common = f"{len(X):,} x 20, k=5", {"families": "categorical", "n_threads": 1}
+    start = np.where(np.arange(len(y)) % 2 == 0, y, 0)
+
+    def our_steps(n_steps: int) -> tuple[Floats, int]:
+        steps = {"init_params": start, "algorithm": "em", "tol": 0, "max_iter": n_steps}
+        parameters: dict[str, Any] = common | steps
+        model = ms.LatentClassMixture(**parameters).fit(X)
+        return model.weights_, model.n_iter_
+
+    def our_choice() -> int:
+        parameters: dict[str, Any] = common | {"random_state": 0}
+        return int(ms.LatentClassMixture(**parameters).fit(X).n_components_)
+
+    with threadpool_limits(1):
+        theirs = step_time(lambda m: peers.stepmix_steps(X, 5, m))
+        yield speed_up("Latent class step", name, step_time(our_steps), "StepMix", theirs, 20)
+        ours, sweep = best_time(our_choice), best_time(lambda: peers.stepmix_sweep(X, 8))
+    yield speed_up("Finding k", name, ours, "StepMix", sweep, 100, ours.answer == sweep.answer)
+
+
 def missing(settings: Settings) -> Iterator[Figure]:
     """EM with a tenth of the cells missing, against complete data and NumPy."""
     for complete in problems(settings, ((200_000, 10, 8),)):
@@ -187,6 +228,8 @@ PARTS = {
     "peak": peak,
     "sem": sem,
     "families": families,
+    "student": student,
+    "latent": latent,
     "missing": missing,
     "float32": float32,
     "kmeans": adaptive_kmeans,

@@ -39,6 +39,21 @@ void fit_rates(const std::string& name, ms::Family family, const ms::Matrix& mea
   report(name, ms::fit_mixture(draw_groups(family, means).values, options).mixture.n_components());
 }
 
+void fit_heavy_tails(const Eigen::MatrixXd& x) {
+  ms::MixtureOptions options;
+  options.family = ms::Family::student;
+  report("Student mixture", ms::fit_mixture(x, options).mixture.n_components());
+}
+
+void fit_mixed_columns(const ms::Draws& draws) {
+  Eigen::MatrixXd x(draws.values.rows(), 3);
+  x << draws.values, (draws.labels.array() == 0).cast<double>();
+  ms::MixtureOptions options;
+  options.family = ms::Family::mixed;
+  options.columns = {{ms::Family::gaussian}, {ms::Family::gaussian}, {ms::Family::categorical, 2}};
+  report("Mixed columns", ms::fit_mixture(x, options).mixture.n_components());
+}
+
 void fit_stream(const Eigen::MatrixXd& x) {
   ms::Stream stream;
   for (ms::Index begin = 0; begin < x.rows(); begin += 500) {
@@ -73,6 +88,8 @@ void tour() {
   const ms::Draws draws = draw_groups(ms::Family::gaussian, ms::Matrix{{0, 0}, {9, 0}, {0, 9}});
   const Eigen::MatrixXd x = draws.values;  // Any layout, of double or float, is read in place.
   fit_gaussian(x);
+  fit_heavy_tails(x);
+  fit_mixed_columns(draws);
   fit_stream(x);
   fit_adaptive_kmeans(x);
   report("Mixture clustering", ms::fit_clustering(x).n_clusters);
