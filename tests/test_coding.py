@@ -159,6 +159,13 @@ def test_lone_categorical_columns_do_not_become_the_clusters(n_groups):
     assert ari(truth, ms.MixtureClustering(random_state=0).fit_predict(X)) > 0.95
 
 
+def test_a_total_of_other_columns_is_left_out(model, frame):
+    X = frame.assign(total=2 * frame.height + frame.waited.dt.days)
+    again = make().fit(X.dropna(subset="total"))
+    assert list(again.left_out_.values()).count("follows from other columns") == 1
+    assert again.n_components_ == model.n_components_
+
+
 def test_an_unseen_level_counts_as_missing(model, frame):
     unseen, missing = frame.assign(colour="mauve"), frame.assign(colour=None)
     assert_array_equal(model.score_samples(unseen), model.score_samples(missing))

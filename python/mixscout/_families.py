@@ -164,6 +164,29 @@ def learn_coding(X: Any, families: Any, *, is_stream: bool = False) -> Coding:
     return Coding(given, tuple(columns), {i: why for i, why in enumerate(reasons) if why})
 
 
+def without_dependent(coding: Coding, X: Any, control: _core.Control) -> Coding:
+    """Leave out the Gaussian columns that follow from the others, such as a total."""
+    gaussian = [column for column in coding.columns if column.family == "gaussian"]
+    if len(gaussian) < 2:
+        return coding
+    others = {column.position: "" for column in coding.columns if column.family != "gaussian"}
+    table = Coding(coding.given, tuple(gaussian), coding.left_out | others).read(X)
+    # Any fit starts by finding the informative columns, and this one does little else.
+    options = _core.MixtureOptions(
+        n_components=1, covariance_models=["VVV"], seeding="k-means++", max_iter=0
+    )
+    try:
+        informative = table.fit(_core.fit_mixture, options, control).mixture.informative_columns
+    except _core.DataError:  # The fit of all the columns will name the right one.
+        return coding
+    dependent = {
+        column.position for i, column in enumerate(gaussian) if informative and i not in informative
+    }
+    kept = tuple(column for column in coding.columns if column.position not in dependent)
+    reasons = dict.fromkeys(sorted(dependent), "follows from other columns")
+    return Coding(coding.given, kept, coding.left_out | reasons)
+
+
 def _over_chunks(function: Any, X: Any) -> list[_Census]:
     if not is_dask(X):
         return list(function(X))

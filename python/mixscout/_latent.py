@@ -14,7 +14,7 @@ from ._coding import Coding
 from ._control import Callback
 from ._elliptical import covariance_models
 from ._estimator import reads_one_fit
-from ._families import learn_coding
+from ._families import learn_coding, without_dependent
 from ._mixture import BaseMixture
 from ._parameters import RandomState, automatic, real
 from ._read_only import read_only
@@ -28,8 +28,8 @@ class LatentClassMixture(BaseMixture):
     independent. With categorical columns alone this is latent class analysis.
 
     It takes a data frame as it comes. Dates and durations are read as days. Empty, constant,
-    identifier and free-text columns are left out. A level that the fit did not see counts as
-    missing.
+    identifier and free-text columns are left out, as is a Gaussian one that follows from others.
+    A level that the fit did not see counts as missing.
 
     Parameters
     ----------
@@ -196,7 +196,8 @@ class LatentClassMixture(BaseMixture):
     def _learn_coding(self, X: Any, is_stream: bool = False) -> Coding:
         if self.warm_start is True and self._is_fitted():
             return _coding_of(self._columns)
-        return learn_coding(X, self.families, is_stream=is_stream)
+        coding = learn_coding(X, self.families, is_stream=is_stream)
+        return coding if is_stream else without_dependent(coding, X, self._control())
 
     def _family_options(self, table: Table) -> dict[str, Any]:
         return {
