@@ -224,8 +224,6 @@ class TestResidentMemory:
 
     @pytest.mark.parametrize("kind", ESTIMATORS)
     def test_the_core_does_not_copy_a_memory_map(self, kind, large_map):
-        if kind is ms.SequentialClassifier:
-            pytest.xfail("it copies the rows as float64")
         large_map.sum()  # The map's own pages count as resident too.
         y = np.full(len(large_map), -1, np.int8)
         y[:600] = np.arange(600) % 3
@@ -233,3 +231,11 @@ class TestResidentMemory:
         held = peak_resident_memory(lambda: model.fit(large_map, y).predict(large_map))
         # The sample, the labels and the predictions come to less than one copy.
         assert held < 1.4 * large_map.nbytes
+
+    def test_nor_does_the_books_sequential_procedure(self, large_map):
+        large_map.sum()
+        y = np.full(len(large_map), -1, np.int8)
+        y[:600] = np.arange(600) % 3
+        model = ms.SequentialClassifier(consolidate=False, max_new_classes=0, n_threads=1)
+        # It keeps a few numbers for each row. A float64 copy alone would be twice the map.
+        assert peak_resident_memory(lambda: model.fit(large_map, y)) < 1.9 * large_map.nbytes

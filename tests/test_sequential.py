@@ -13,7 +13,7 @@ from bench.datasets import hide_labels, mixture_data, with_holes
 from bench.oracles import sequential as oracle
 from bench.scores import ari, same_partition
 from mixscout import _core
-from tests import hard_cases
+from tests import everyday_labels, hard_cases
 
 both_ways = pytest.mark.parametrize("consolidate", [False, True])
 
@@ -91,7 +91,15 @@ def test_the_default_counts_the_hidden_classes():
     assert np.mean(is_right) >= 0.95
 
 
-@pytest.mark.parametrize(("n", "rounded"), [(400, False), (12_000, False), (12_000, True)])
+@pytest.mark.parametrize("seed", range(10))
+def test_skewed_classes_found_no_class(seed):
+    case = everyday_labels.labelled_skewed_classes
+    everyday_labels.assert_recalls_all(ms.SequentialClassifier, case, seed)
+
+
+@pytest.mark.parametrize(
+    ("n", "rounded"), [(400, False), (12_000, True), (40_000, False), (40_000, True)]
+)
 def test_shuffling_changes_no_bit(n, rounded):
     X, y, _ = partly_labelled(n, 3, n_hidden=2, separation=4)
     X = np.round(2 * X) if rounded else X

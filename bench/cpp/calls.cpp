@@ -59,6 +59,8 @@ void run(const Job& job, const Fit& fit) {
     time_if_called("transform", &Predictor::transform);
   } else {
     time_if_called("predict_proba", &Predictor::predict_proba);
+  }
+  if constexpr (requires { &Predictor::impute; }) {
     time_if_called("score_samples", &Predictor::score_samples);
     time_if_called("impute", &Predictor::impute);
   }
@@ -128,8 +130,7 @@ void run_clustering(const Job& job) {
 void run_classifier(const Job& job) {
   const ms::ClassifierOptions options{mixture_options(job), 0, ms::Proportions::all};
   run(job, [&] {
-    const auto summary = ms::fit_classifier(job.training(), options, job.control());
-    return ms::Predictor(summary.mixture.mixture, summary.grouping);
+    return ms::Classifier(ms::fit_classifier(job.training(), options, job.control()));
   });
 }
 

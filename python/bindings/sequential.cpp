@@ -38,6 +38,7 @@ void bind_sequential(py::module_& module) {
       .field("grouping", &SequentialSummary::grouping)
       .field("n_known_classes", &SequentialSummary::n_known_classes)
       .field("n_new_classes", &SequentialSummary::n_new_classes)
+      .field("new_classes", &SequentialSummary::new_classes)
       .field("termination", &SequentialSummary::termination)
       .field("classes", &SequentialSummary::classes)
       .field("history", &SequentialSummary::history)

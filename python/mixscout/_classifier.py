@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from . import _core
+from ._arrays import Array
 from ._estimator import reads_one_fit
 from ._grouped import GroupedMixture
 from ._mixture import BaseMixture
+from ._model import Model
 from ._parameters import RandomState, automatic, choice, integer
 from ._partial_labels import PartialLabelClassifier
 from ._summary import Summary
@@ -19,21 +21,47 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 
+class _Classes(Model):
+    """A model whose classes are decided as the fit says, and not by its mixture alone."""
+
+    def __init__(self, fit: _core.ClassifierSummary) -> None:
+        super().__init__(fit.mixture.mixture, fit.grouping)
+        self._fit = fit
+        self._classifier = _core.Classifier(fit)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Classes, (self._fit,)
+
+    def predict(self, rows: _core.Samples, control: _core.Control) -> Array:
+        return self._classifier.predict(rows, control)
+
+    def assign(self, rows: _core.Samples, control: _core.Control) -> tuple[Array, Array]:
+        return self._classifier.assign(rows, control)
+
+    def predict_proba(self, rows: _core.Samples, control: _core.Control) -> Array:
+        return self._classifier.predict_proba(rows, control)
+
+    def tail_probability(self, rows: _core.Samples, control: _core.Control) -> Array:
+        return self._classifier.tail_probability(rows, control)
+
+
 class MixtureClassifier(PartialLabelClassifier, GroupedMixture):
     """Label every row from a few labelled ones, and find the classes that nobody labelled.
 
-    Labelled rows keep their class while a mixture is fitted to all rows. A class may take several
-    components. If every row is labelled, this is discriminant analysis.
+    Held-out labels choose between a mixture fitted to all the rows and a committee of simpler
+    models, so unlabelled rows count only where they help. A class may have any shape. A group of
+    rows is a new class if it lacks the labels that it should have had, or lies far apart.
 
     Parameters
     ----------
-    mixture : GaussianMixture, PoissonMixture or ExponentialMixture, optional
-        Its parameters set up the fit, and it is left as it is. By default ``GaussianMixture()``.
-        If it leaves the covariance model, `reg_covar` and the start open, the search favours
-        components that suit real groups, so `mixture_` need not be what it would find alone.
-        In a start that it gives, component j belongs to the j-th known class in sorted order.
+    mixture : a mixture of mixscout, optional
+        It gives the family, and is left as it is. By default ``GaussianMixture()``. If it states a
+        model (`n_components`, `covariance_type`, `reg_covar`, `noise`, `equal_weights` or a start),
+        that model alone is fitted, by partial-label EM. In a start, component j belongs to the j-th
+        known class in sorted order.
     n_new_classes : "auto" or int, default="auto"
-        The number of classes beyond those in y.
+        The number of classes beyond those in y. A number takes so many of the best candidates,
+        however weak their evidence.
     proportions : {"auto", "unlabelled", "all"}, default="auto"
         The rows that the class proportions come from. Labelled rows are rarely a random sample, so
         ``"auto"`` takes the unlabelled ones if they are the majority.
@@ -55,8 +83,8 @@ class MixtureClassifier(PartialLabelClassifier, GroupedMixture):
         The class of each training row.
     outliers_ : ndarray of bool of shape (n_samples,)
         The training rows that were set aside. They still get their nearest class.
-    mixture_ : GaussianMixture, PoissonMixture or ExponentialMixture
-        The fitted mixture.
+    mixture_ : a mixture of mixscout
+        It describes the classes. Only a stated model also decides them.
     component_classes_ : ndarray of shape (mixture_.n_components_,)
         The class of each component.
     n_iter_ : int
@@ -78,7 +106,11 @@ class MixtureClassifier(PartialLabelClassifier, GroupedMixture):
     ['B cell', 'T cell', 'new-1']
     >>> model.predict([[9, 1], [1, 9]]).tolist()
     ['T cell', 'new-1']
+    >>> (model.tail_probability([[9, 1], [9, 9]]) < 0.001).tolist()
+    [False, True]
     """
+
+    _model: _Classes
 
     def __init__(
         self,
@@ -125,15 +157,35 @@ class MixtureClassifier(PartialLabelClassifier, GroupedMixture):
         return self
 
     @reads_one_fit
+    def tail_probability(self, X: ArrayLike) -> Any:
+        """Return the chance that a member of each row's class lies at least as far out.
+
+        Parameters
+        ----------
+        X : array-like, data frame or Dask array of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            About uniform on (0, 1) for rows of the classes. Near 0 it means "none of these".
+        """
+        table = self._read(X)
+        return self._per_row(self._model.tail_probability, table)
+
+    @reads_one_fit
     def summary(self) -> Summary:
-        """Describe the classes, known and new, the mixture and what was set aside.
+        """Describe the classes, the evidence for new ones, the mixture and what was set aside.
 
         Returns
         -------
         str
             Notebooks show it as tables.
         """
-        return self._summary("class", self._class_names(), self._class_facts(), [])
+        facts = self._class_facts() | _decision_facts(self._state["fit"])
+        return self._summary("class", self._class_names(), facts, self._evidence_sections())
+
+    def _model_of(self, fit: Any) -> Model:
+        return _Classes(fit)
 
     def _attributes(self, state: Mapping[str, Any]) -> dict[str, Any]:
         attributes = self._group_attributes(state)
@@ -145,3 +197,13 @@ class MixtureClassifier(PartialLabelClassifier, GroupedMixture):
 
     def _check_state(self) -> None:
         self._check_groups(len(self.classes_))
+
+
+def _decision_facts(fit: _core.ClassifierSummary) -> dict[str, Any]:
+    committee, losses = fit.committee, fit.losses
+    if len(committee.offsets) > 0:
+        decider = f"a committee of {len(committee.voters)} models"
+    else:
+        decider = "a mixture with one component a class" if committee.voters else "the mixture"
+    scores = losses and f"mixture {losses.mixture:.3f}, committee {losses.committee:.3f}"
+    return {"classes decided by": decider, "log loss on held-out labels": scores}

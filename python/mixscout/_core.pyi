@@ -14,16 +14,20 @@ __all__: list[str] = [
     "FORMAT_VERSION",
     "MAX_LEVELS",
     "MAX_THREADS",
+    "ClassTails",
+    "Classifier",
     "ClassifierOptions",
     "ClassifierSummary",
     "ClusteringOptions",
     "ClusteringSummary",
     "Column",
+    "Committee",
     "Control",
     "DataError",
     "DataSource",
     "Domain",
     "Grouping",
+    "HeldOutLosses",
     "Iteration",
     "Join",
     "KMeansModel",
@@ -34,6 +38,7 @@ __all__: list[str] = [
     "MixtureOptions",
     "MixtureSummary",
     "Moments",
+    "NewClass",
     "Noise",
     "NormalClasses",
     "OutlierRule",
@@ -55,6 +60,7 @@ __all__: list[str] = [
     "TailProbability",
     "Tails",
     "Trial",
+    "Voter",
     "check_limits",
     "condition",
     "covariance_code",
@@ -530,6 +536,80 @@ class ClassifierOptions:
     @property
     def proportions(self) -> str: ...
 
+class NewClass:
+    def __init__(self, **kwargs) -> None: ...
+    def __reduce__(self) -> tuple: ...
+    def as_dict(self) -> dict[str, typing.Any]:
+        """
+        The fields by name.
+        """
+    @property
+    def evidence(self) -> float: ...
+    @property
+    def expected_labels(self) -> float: ...
+    @property
+    def n_labels(self) -> float: ...
+    @property
+    def n_rows(self) -> float: ...
+    @property
+    def remoteness(self) -> float: ...
+    @property
+    def valley(self) -> float: ...
+
+class Voter:
+    def __init__(self, **kwargs) -> None: ...
+    def __reduce__(self) -> tuple: ...
+    def as_dict(self) -> dict[str, typing.Any]:
+        """
+        The fields by name.
+        """
+    @property
+    def mixture(self) -> Mixture: ...
+    @property
+    def shares(self) -> typing.Annotated[numpy.typing.NDArray[numpy.float64], "[m, n]"]: ...
+    @property
+    def weight(self) -> float: ...
+
+class Committee:
+    def __init__(self, **kwargs) -> None: ...
+    def __reduce__(self) -> tuple: ...
+    def as_dict(self) -> dict[str, typing.Any]:
+        """
+        The fields by name.
+        """
+    @property
+    def offsets(self) -> typing.Annotated[numpy.typing.NDArray[numpy.float64], "[m, 1]"]: ...
+    @property
+    def voters(self) -> list[Voter]: ...
+
+class ClassTails:
+    def __init__(self, **kwargs) -> None: ...
+    def __reduce__(self) -> tuple: ...
+    def as_dict(self) -> dict[str, typing.Any]:
+        """
+        The fields by name.
+        """
+    @property
+    def components(self) -> Mixture: ...
+    @property
+    def degrees_of_freedom(
+        self,
+    ) -> typing.Annotated[numpy.typing.NDArray[numpy.float64], "[m, 1]"]: ...
+    @property
+    def scales(self) -> typing.Annotated[numpy.typing.NDArray[numpy.float64], "[m, 1]"]: ...
+
+class HeldOutLosses:
+    def __init__(self, **kwargs) -> None: ...
+    def __reduce__(self) -> tuple: ...
+    def as_dict(self) -> dict[str, typing.Any]:
+        """
+        The fields by name.
+        """
+    @property
+    def committee(self) -> float: ...
+    @property
+    def mixture(self) -> float: ...
+
 class ClassifierSummary:
     def __init__(self, **kwargs) -> None: ...
     def __reduce__(self) -> tuple: ...
@@ -538,13 +618,39 @@ class ClassifierSummary:
         The fields by name.
         """
     @property
+    def committee(self) -> Committee: ...
+    @property
     def grouping(self) -> Grouping: ...
+    @property
+    def losses(self) -> HeldOutLosses | None: ...
     @property
     def mixture(self) -> MixtureSummary: ...
     @property
     def n_known_classes(self) -> int: ...
     @property
     def n_new_classes(self) -> int: ...
+    @property
+    def new_classes(self) -> list[NewClass]: ...
+    @property
+    def tails(self) -> ClassTails | None: ...
+
+class Classifier:
+    def __init__(self, fit: ClassifierSummary) -> None: ...
+    def assign(
+        self, samples: Samples, control: Control
+    ) -> tuple[
+        typing.Annotated[numpy.typing.NDArray[numpy.int64], "[m, 1]"],
+        typing.Annotated[numpy.typing.NDArray[numpy.bool], "[m, 1]"],
+    ]: ...
+    def predict(
+        self, samples: Samples, control: Control
+    ) -> typing.Annotated[numpy.typing.NDArray[numpy.int64], "[m, 1]"]: ...
+    def predict_proba(
+        self, samples: Samples, control: Control
+    ) -> typing.Annotated[numpy.typing.NDArray[numpy.float64], "[m, n]"]: ...
+    def tail_probability(
+        self, samples: Samples, control: Control
+    ) -> typing.Annotated[numpy.typing.NDArray[numpy.float64], "[m, 1]"]: ...
 
 class ClusteringOptions:
     def __init__(self, **kwargs) -> None: ...
@@ -813,6 +919,8 @@ class SequentialSummary:
     def n_known_classes(self) -> int: ...
     @property
     def n_new_classes(self) -> int: ...
+    @property
+    def new_classes(self) -> list[NewClass]: ...
     @property
     def termination(self) -> str: ...
 

@@ -60,9 +60,11 @@ class GroupedMixture(Estimator):
         with mixture._watch(type(self).__name__) as control:
             fit = table.fit(function, options, control)
         mixture._finish(table, fit.mixture)
-        assign = Model(fit.mixture.mixture, fit.grouping).assign
-        labels, outliers = table.per_row(assign, mixture._control())
+        labels, outliers = table.per_row(self._model_of(fit).assign, mixture._control())
         return {"fit": fit, "mixture": mixture, "labels": labels, "outliers": outliers}
+
+    def _model_of(self, fit: Any) -> Model:
+        return Model(fit.mixture.mixture, fit.grouping)
 
     def _learn_coding(self, X: Any, is_stream: bool = False) -> Coding | None:
         is_coded = self.mixture is None and has_other_than_numbers(X)
@@ -84,9 +86,9 @@ class GroupedMixture(Estimator):
         return type(template)(**parameters)
 
     def _group_attributes(self, state: Any) -> dict[str, Any]:
-        mixture, grouping = state["mixture"], state["fit"].grouping
+        mixture = state["mixture"]
         return {
-            "_model": Model(mixture._model.mixture, grouping),
+            "_model": self._model_of(state["fit"]),
             "mixture_": mixture,
             "n_iter_": mixture.n_iter_,
             "outliers_": state["outliers"],

@@ -14,6 +14,7 @@ from ._arrays import Array
 from ._estimator import Estimator, reads_one_fit
 from ._labels import NO_LABEL, encode_labels, sorting_order, with_new_classes, with_noise_class
 from ._model import Model
+from ._summary import Section
 from ._table import map_entries
 
 
@@ -100,6 +101,24 @@ class PartialLabelClassifier(ClassifierMixin, Estimator):
             "known classes": ", ".join(map(str, self._state["known"])),
             "new classes": ", ".join(map(str, self.new_classes_)) or "none",
         }
+
+    def _evidence_sections(self) -> list[Section]:
+        """Return the table of the evidence for each new class, if the fit weighed any."""
+        rows = [
+            (
+                name,
+                f"{found.evidence:.1f}",
+                round(found.n_rows),
+                f"{found.n_labels:.0f}",
+                f"{found.expected_labels:.1f}",
+                f"{found.remoteness:.1f}",
+                f"{found.valley:.0%}",
+            )
+            for name, found in zip(self.new_classes_, self._state["fit"].new_classes, strict=False)
+        ]
+        header = ["class", "evidence", "rows", "labels", "expected", "remoteness", "valley"]
+        title = "Evidence for the new classes (expected: the labels of a part of the known classes)"
+        return [Section(title, header, rows)] if rows else []
 
     def _class_attributes(self, known: Array, fit: Any, codes: Any, model: Model) -> dict[str, Any]:
         """Return the attributes that name classes, given the code of each training row."""

@@ -45,8 +45,8 @@ class SequentialClassifier(PartialLabelClassifier):
 
     It assumes normal classes with one covariance. Each pass visits the rows that have no class. A
     row joins its nearest class if its tail probability there is at least `upper`, founds a class if
-    it is at most `lower`, and otherwise waits. Classes of other shapes tend to gain a new class
-    here; `MixtureClassifier` allows for them.
+    it is at most `lower`, and otherwise waits. `MixtureClassifier` allows for classes of other
+    shapes.
 
     Parameters
     ----------
@@ -58,12 +58,13 @@ class SequentialClassifier(PartialLabelClassifier):
         How far `upper` falls and `lower` rises, until they meet: after each pass, or without
         `consolidate` after each pass that changed nothing.
     max_new_classes : int, default=20
-        The most classes that are founded. Later founders are left for the last step.
+        The most classes that are founded: those of most evidence, or without `consolidate` the
+        first.
     consolidate : bool, default=True
-        The passes, over at most 4096 unlabelled rows, only propose classes. A mixture with one
-        covariance, fitted to all rows, decides, and keeps a new class if it has 10 rows and lies 3
-        deviations from the others. The order of the rows then does not matter. False gives the
-        book's five steps and nothing else, which depend on the order and find too many classes.
+        A class is founded only on the evidence that `MixtureClassifier` asks for. The passes grow
+        the classes on about 8,000 rows, and EM finishes their estimates. The order of the rows then
+        does not matter. False gives the book's five steps and nothing else, which depend on the
+        order and find too many classes.
     random_state : int, RandomState or Generator, optional
         Seeds the consolidation. None is the same as 0, so that equal data gives equal classes.
     n_threads : int, optional
@@ -225,7 +226,9 @@ class SequentialClassifier(PartialLabelClassifier):
         header = ["pass", "upper", "lower", "accepted", "founded", "deferred"]
         rows = [(i + 1, *map(record.get, header[1:])) for i, record in enumerate(self.history_)]
         passes = Section("The last passes", header, rows[-_N_PASSES_LISTED:])
-        return summarise(type(self).__name__, facts, [*sections, passes])
+        return summarise(
+            type(self).__name__, facts, [*sections, *self._evidence_sections(), passes]
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

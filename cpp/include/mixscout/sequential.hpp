@@ -20,7 +20,8 @@ struct SequentialOptions {
   double upper_step = 0.098;
   double lower_step = 0.0018;
   Index max_new_classes = 20;
-  /// The passes only propose classes, a mixture decides, and the order of the rows does not matter.
+  /// A class is founded only on the evidence that fit_classifier asks for, EM finishes the passes'
+  /// estimates, and the order of the rows does not matter.
   /// False gives the book's five steps and nothing else, which find far too many classes.
   bool consolidate = true;
   std::uint64_t seed = 0;
@@ -37,7 +38,7 @@ struct SequentialPass {
 /// The estimates that a row's tail probability is measured by.
 struct NormalClasses {
   Distribution distribution = Distribution::chi2;
-  Matrix means;  ///< One row for each class, or for each component of a consolidated fit.
+  Matrix means;
   Vector sizes;
   Matrix covariance;
   double degrees_of_freedom = 0;
@@ -51,6 +52,7 @@ struct SequentialSummary {
   Grouping grouping;
   Index n_known_classes = 0;
   Index n_new_classes = 0;
+  std::vector<NewClass> new_classes;  ///< With consolidation only.
   Termination termination = Termination::converged;
   NormalClasses classes;
   std::vector<SequentialPass> history;

@@ -164,7 +164,8 @@ Termination Runtime::termination(Termination otherwise) const {
 }
 
 std::byte* Runtime::workspace(Index bytes) {
-  Buffer& buffer = buffers_[this_worker];
+  // A runtime with no workers may have been made on a worker of another.
+  Buffer& buffer = buffers_[workers_.empty() ? 0 : this_worker];
   if (buffer.size < bytes) {
     buffer.bytes.reset(new std::byte[bytes]);
     buffer.size = bytes;

@@ -46,7 +46,10 @@ void check(const ClusteringSummary& fit) {
   if (!fit.tree.empty()) check_tree(fit.tree, fit.mixture.mixture.n_components());
 }
 
-void check(const ClassifierSummary& fit) { check_classes(fit, fit.mixture.mixture); }
+void check(const ClassifierSummary& fit) {
+  check_classes(fit, fit.mixture.mixture);
+  (void)Classifier(fit);
+}
 
 void check(const SequentialSummary& fit) {
   check_classes(fit, fit.mixture);

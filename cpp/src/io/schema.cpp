@@ -234,11 +234,46 @@ void transfer(Node& node, ClusteringSummary& fit) {
   node.optional_field("tree", fit.tree);
 }
 
+void transfer(Node& node, NewClass& found) {
+  node.field("n_rows", found.n_rows);
+  node.field("n_labels", found.n_labels);
+  node.field("expected_labels", found.expected_labels);
+  node.field("remoteness", found.remoteness);
+  node.field("valley", found.valley);
+  node.field("evidence", found.evidence);
+}
+
+void transfer(Node& node, Voter& voter) {
+  node.field("mixture", voter.mixture);
+  node.optional_field("shares", voter.shares);
+  node.field("weight", voter.weight);
+}
+
+void transfer(Node& node, Committee& committee) {
+  node.field("voters", committee.voters);
+  node.field("offsets", committee.offsets);
+}
+
+void transfer(Node& node, ClassTails& tails) {
+  node.field("components", tails.components);
+  node.field("scales", tails.scales);
+  node.field("degrees_of_freedom", tails.degrees_of_freedom);
+}
+
+void transfer(Node& node, HeldOutLosses& losses) {
+  node.field("mixture", losses.mixture);
+  node.field("committee", losses.committee);
+}
+
 void transfer(Node& node, ClassifierSummary& fit) {
   node.field("mixture_fit", fit.mixture);
   node.field("n_known_classes", fit.n_known_classes);
   node.field("n_new_classes", fit.n_new_classes);
   node.field("grouping", fit.grouping);
+  node.optional_field("new_classes", fit.new_classes);
+  node.optional_field("committee", fit.committee);
+  node.optional_field("held_out_losses", fit.losses);
+  node.optional_field("tails", fit.tails);
 }
 
 void transfer(Node& node, Distribution& value) {
@@ -269,6 +304,7 @@ void transfer(Node& node, SequentialSummary& fit) {
   node.field("n_new_classes", fit.n_new_classes);
   node.field("termination", fit.termination);
   node.field("classes", fit.classes);
+  node.optional_field("new_classes", fit.new_classes);
   node.field("passes", fit.history);
   node.field("decisions", fit.decisions);
   node.field("inverse_scatter", fit.inverse_scatter);

@@ -3,16 +3,15 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <numeric>
 
 #include "base/counter_random.hpp"
-#include "base/large_array.hpp"
+#include "data/prepared.hpp"
 
 namespace mixscout::sequential {
 namespace {
 
 constexpr Index kBlockRows = 8192;
-constexpr Index kBucketRows = 16;
+constexpr Index kLabelledPerClass = 64;
 
 struct Entry {
   double hash;
@@ -42,46 +41,64 @@ bool precedes(const Samples& samples, const Entry& first, const Entry& second) {
   return samples.labels[first.row] < samples.labels[second.row];
 }
 
+/// The first `capacity` of the entries that it is offered, in no order.
+class FirstEntries {
+ public:
+  FirstEntries(const Samples& samples, Index capacity) : samples_(&samples), capacity_(capacity) {}
+
+  void offer(const Entry& entry) {
+    if (entry.hash > bound_) return;
+    entries_.push_back(entry);
+    if (std::ssize(entries_) == 2 * capacity_) trim();
+  }
+
+  const std::vector<Entry>& trim() {
+    if (std::ssize(entries_) <= capacity_) return entries_;
+    std::ranges::nth_element(
+        entries_, entries_.begin() + capacity_ - 1,
+        [&](const Entry& a, const Entry& b) { return precedes(*samples_, a, b); });
+    entries_.resize(capacity_);
+    bound_ = entries_.back().hash;
+    return entries_;
+  }
+
+ private:
+  const Samples* samples_;
+  Index capacity_;
+  double bound_ = 1;
+  std::vector<Entry> entries_;
+};
+
 }  // namespace
 
-Table canonical_copy(const Samples& samples, const Survey& survey, Runtime& runtime) {
-  const Index n = samples.rows;
-  const auto in_blocks = [&](Index count, bool in_parallel, const auto& body) {
-    runtime.parallel_for((count + kBlockRows - 1) / kBlockRows,
-                         [&](Index block) {
-                           for (Index i = block * kBlockRows;
-                                i < std::min(count, (block + 1) * kBlockRows); ++i)
-                             body(i);
-                         },
-                         in_parallel);
-  };
+Table canonical_sample(const Samples& samples, const Survey& survey, Runtime& runtime) {
   const Vector ranges = survey.maximum - survey.minimum;
   const Vector reciprocals = (ranges.array() > 0).select(ranges.cwiseInverse(), 0);
-  auto hashes = large_array<Vector>(n, 1);
-  in_blocks(n, true,
-            [&](Index row) { hashes[row] = hash_of(samples, row, survey.minimum, reciprocals); });
+  // One selection for each label, so that equal rows are interchangeable within it.
+  const Vector& sizes = survey.class_weights;
+  const double rate =
+      static_cast<double>(larger_sample_size(samples.rows, samples.columns)) / survey.weight;
+  const auto share_of = [&](double size) { return static_cast<Index>(std::ceil(rate * size)); };
+  std::vector<FirstEntries> strata{{samples, share_of(survey.weight - sizes.sum())}};
+  for (const double size : sizes)
+    strata.emplace_back(samples, std::max(share_of(size), kLabelledPerClass));
+  for (Index row = 0; row < samples.rows; ++row) {
+    if (row % kBlockRows == 0) runtime.poll();
+    strata[samples.labels[row] - kNoLabel].offer(
+        {hash_of(samples, row, survey.minimum, reciprocals), row});
+  }
 
-  // Hashes are uniform, so a counting sort leaves only a few rows in each bucket.
-  const Index n_buckets = (n / kBucketRows) + 1;
-  const auto bucket_of = [&](Index row) {
-    return std::min(n_buckets - 1,
-                    static_cast<Index>(hashes[row] * static_cast<double>(n_buckets)));
-  };
-  std::vector<Index> starts(n_buckets + 1);
-  in_blocks(n, false, [&](Index row) { ++starts[bucket_of(row)]; });
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  const auto entries = std::make_unique_for_overwrite<Entry[]>(n);  // NOLINT(*-avoid-c-arrays)
-  in_blocks(n, false, [&](Index row) { entries[--starts[bucket_of(row)]] = {hashes[row], row}; });
-  in_blocks(n_buckets, true, [&](Index bucket) {
-    std::sort(entries.get() + starts[bucket], entries.get() + starts[bucket + 1],
-              [&](const Entry& a, const Entry& b) { return precedes(samples, a, b); });
-  });
-
-  Table table{large_array<Matrix>(n, samples.columns), {}, large_array<Labels>(n, 1), true};
-  in_blocks(n, true, [&](Index i) {
+  std::vector<Entry> entries;
+  for (FirstEntries& stratum : strata)
+    std::ranges::copy(stratum.trim(), std::back_inserter(entries));
+  std::ranges::sort(entries,
+                    [&](const Entry& a, const Entry& b) { return precedes(samples, a, b); });
+  const Index n = std::ssize(entries);
+  Table table{Matrix(n, samples.columns), {}, Labels(n), n == samples.rows};
+  for (Index i = 0; i < n; ++i) {
     for (Index a = 0; a < samples.columns; ++a) table.values(i, a) = samples(entries[i].row, a);
     table.labels[i] = samples.labels[entries[i].row];
-  });
+  }
   return table;
 }
 

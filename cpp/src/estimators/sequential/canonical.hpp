@@ -1,4 +1,4 @@
-// An order of the rows that does not depend on the order in which they came.
+// A sample of the rows that does not depend on the order in which they came.
 #pragma once
 
 #include "base/runtime.hpp"
@@ -6,8 +6,9 @@
 
 namespace mixscout::sequential {
 
-/// A copy of the labelled samples, with no weights, in an order that looks random but follows from
-/// the rows alone, whatever the units and order of the columns. It takes linear time.
-Table canonical_copy(const Samples& samples, const Survey& survey, Runtime& runtime);
+/// At most larger_sample_size() rows, and some labelled ones of every class. They have no weights.
+/// Their choice and order look random but follow from the rows alone, whatever the units and order
+/// of the columns.
+Table canonical_sample(const Samples& samples, const Survey& survey, Runtime& runtime);
 
 }  // namespace mixscout::sequential

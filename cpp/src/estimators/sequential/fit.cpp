@@ -4,9 +4,11 @@
 #include "base/covariance.hpp"
 #include "base/indexing.hpp"
 #include "base/require.hpp"
+#include "em/iterate.hpp"
 #include "engine/access.hpp"
 #include "engine/value_checks.hpp"
-#include "estimators/classifier/classifier.hpp"
+#include "estimators/classifier/study.hpp"
+#include "estimators/mixture/fitting.hpp"
 #include "estimators/sequential/canonical.hpp"
 #include "estimators/sequential/outset.hpp"
 #include "estimators/sequential/passes.hpp"
@@ -18,8 +20,6 @@ namespace {
 using namespace sequential;
 
 constexpr double kMostThresholdSteps = 1000;
-/// A new class lies at least this many deviations from all others.
-constexpr double kLeastSeparation = 3;
 
 void check_arguments(const Samples& samples, const SequentialOptions& options) {
   check_shape(samples);
@@ -60,9 +60,10 @@ Prepared prepare_labelled(const Samples& samples, const SequentialOptions& optio
 
 /// The class of least distance is the most probable one when each has the covariance of a new row
 /// about its estimated mean, and a weight that undoes the difference in volume.
-Mixture last_step(const Outset& outset, const Prepared& prepared) {
+Mixture last_step(const Outset& outset, Index n_known) {
+  const Matrix& root = outset.rows.root();
   const RunningClasses& classes = outset.classes;
-  const Matrix product = outset.root * classes.scatter() * outset.root.transpose();
+  const Matrix product = root * classes.scatter() * root.transpose();
   const Matrix covariance = (product + product.transpose()) / (2 * classes.freedom());
   const Vector inflations = 1 + classes.sizes().array().inverse();
   Mixture mixture;
@@ -73,27 +74,26 @@ Mixture last_step(const Outset& outset, const Prepared& prepared) {
   mixture.weights = inflations.array().pow(static_cast<double>(covariance.rows()) / 2);
   mixture.weights /= mixture.weights.sum();
   mixture.classes = Labels::Constant(classes.count(), kNoLabel);
-  for (Index j = 0; j < prepared.survey.class_weights.size(); ++j) mixture.classes[j] = j;
-  return prepared.profile.map.restore(mixture);
+  for (Index j = 0; j < n_known; ++j) mixture.classes[j] = j;
+  return mixture;
 }
 
 SequentialSummary follow_book(const Samples& samples, const SequentialOptions& options,
                               Runtime& runtime) {
   const Prepared prepared = prepare_labelled(samples, options, runtime);
-  Outset outset = outset_of(samples, prepared, false, runtime);
+  Outset outset = books_outset(samples, prepared, runtime);
   RunningClasses& classes = outset.classes;
   SequentialSummary summary;
   summary.n_known_classes = classes.count();
-  Passes passes =
-      run_passes(outset.rows, first_indices(outset.rows.rows()), options, classes, runtime);
+  Passes passes = run_passes(outset.rows, options, classes, runtime);
   summary.n_new_classes = classes.count() - summary.n_known_classes;
   summary.termination = runtime.termination(Termination::converged);
   summary.history = std::move(passes.history);
   summary.decisions = Eigen::Map<const Labels>(samples.labels.data(), samples.rows);
-  summary.decisions(outset.sources) = passes.decisions;
-  const Matrix whitener = Factor(outset.root).inverse();
+  summary.decisions(outset.rows.sources()) = passes.decisions;
+  const Matrix whitener = Factor(outset.rows.root()).inverse();
   summary.inverse_scatter = whitener.transpose() * classes.inverse() * whitener;
-  summary.mixture = last_step(outset, prepared);
+  summary.mixture = prepared.profile.map.restore(last_step(outset, summary.n_known_classes));
   summary.grouping.groups = Labels::LinSpaced(classes.count(), 0, classes.count() - 1);
   summary.classes = {
       options.distribution, summary.mixture.means,
@@ -102,61 +102,55 @@ SequentialSummary follow_book(const Samples& samples, const SequentialOptions& o
   return summary;
 }
 
-/// Runs the passes, nearest rows first, and returns the centres of the classes that they found.
-Matrix propose(const Samples& samples, const SequentialOptions& options,
-               std::vector<SequentialPass>& history, Runtime& runtime) {
-  const Prepared prepared = prepare_labelled(samples, options, runtime);
-  Outset outset = outset_of(samples, prepared, true, runtime);
-  const Index n_known = outset.classes.count();
-  std::vector<Index> order = first_indices(outset.rows.rows());
-  Vector distances(outset.rows.rows());
-  runtime.parallel_for(
-      distances.size(),
-      [&](Index row) { distances[row] = outset.classes.nearest(&outset.rows(row, 0)).distance; },
-      false);
-  std::ranges::stable_sort(order, {}, [&](Index row) { return distances[row]; });
-  history = run_passes(outset.rows, order, options, outset.classes, runtime).history;
-  const Matrix founded = outset.means().bottomRows(outset.classes.count() - n_known);
-  return prepared.profile.map.restore(founded);
-}
-
-/// The components that are no strays.
-NormalClasses classes_of(const SequentialSummary& fit, Distribution distribution, double n_rows) {
-  const Mixture& mixture = fit.mixture;
-  std::vector<Index> kept = first_indices(mixture.n_components());
-  if (fit.grouping.strays.size() > 0)
-    std::erase_if(kept, [&](Index j) { return fit.grouping.strays[j]; });
-  const Index least_freedom = mixture.n_columns() + 2;
-  return {distribution,
-          take_rows(mixture.means, kept),
-          (n_rows * take(mixture.weights, kept)).cwiseMax(1),
-          mixture.covariance(0),
-          std::max(n_rows - static_cast<double>(mixture.n_components()),
-                   static_cast<double>(least_freedom)),
-          mixture.informative_columns};
-}
-
+/// The evidence founds the new classes, the passes grow all classes, and EM starts from there.
 SequentialSummary consolidate(const Samples& given, const SequentialOptions& options,
                               Runtime& runtime) {
-  const Table table = canonical_copy(given, survey_for_fit(given, {}, runtime), runtime);
-  const Samples samples = table.samples();
+  const Table rows = canonical_sample(given, survey_for_fit(given, {}, runtime), runtime);
+  MixtureOptions deciding;
+  deciding.seed = options.seed;
+  const Plan plan = make_plan(rows.samples(), deciding, runtime,
+                              {.proportions = Proportions::automatic,
+                               .sample_rows = classifier::kSampleRows,
+                               .stands_for = static_cast<double>(given.rows)});
+  classifier::Study found =
+      classifier::study(plan, rows.samples(), runtime, {}, options.max_new_classes);
   SequentialSummary summary;
-  const GroupRules rules{.least_distance = kLeastSeparation,
-                         .proposed = propose(samples, options, summary.history, runtime)};
-  ClassifierOptions deciding;
-  deciding.mixture.covariance_models = {CovarianceModel::parse("EEE")};
-  deciding.mixture.seed = options.seed;
-  ClassifierSummary fit = fit_classifier(samples, deciding, rules, runtime);
-  if (fit.n_new_classes > options.max_new_classes) {
-    deciding.n_new_classes = options.max_new_classes;
-    fit = fit_classifier(samples, deciding, rules, runtime);
-  }
-  summary.mixture = std::move(fit.mixture.mixture);
-  summary.grouping = std::move(fit.grouping);
-  summary.n_known_classes = fit.n_known_classes;
-  summary.n_new_classes = fit.n_new_classes;
-  summary.termination = fit.mixture.termination;
-  summary.classes = classes_of(summary, options.distribution, fit.mixture.n_rows);
+  summary.n_known_classes = plan.n_classes;
+  summary.n_new_classes = std::ssize(found.discovery.classes);
+  const Index k = plan.n_classes + summary.n_new_classes;
+
+  const Table seeded = found.discovery.seeded(found.sample.table, plan.n_classes);
+  Outset outset =
+      consolidating_outset(seeded, k, plan.profile(), found.sample.variances.local, runtime);
+  SequentialOptions growing = options;
+  growing.max_new_classes = 0;
+  summary.history = run_passes(outset.rows, growing, outset.classes, runtime).history;
+  if (!summary.history.empty()) summary.history[0].founded = summary.n_new_classes;
+  summary.new_classes = std::move(found.discovery.classes);
+
+  Fit fit;
+  fit.mixture = last_step(outset, k);
+  fit.mixture.model = CovarianceModel::parse("EEE");
+  std::ranges::fill(fit.mixture.covariances, Matrix(fit.mixture.covariances[0]));
+  fit.mixture.weights = outset.classes.sizes() / outset.classes.sizes().sum();
+  const RowSet table(seeded, *plan.prepared, runtime);
+  e_step(table, plan.objective, fit);
+  const Status status = iterate(table, plan.objective, fit,
+                                {.max_steps = deciding.max_iter,
+                                 .tolerance = deciding.tol * table.weight(),
+                                 .accelerate_after = 0,
+                                 .stage = Stage::em});
+  summary.termination = runtime.termination(status == Status::max_steps ? Termination::max_iter
+                                                                        : Termination::converged);
+  summary.mixture = published(plan, std::move(fit.mixture));
+  summary.grouping.groups = Labels::LinSpaced(k, 0, k - 1);
+  const auto least_freedom = static_cast<double>(given.columns + 2);
+  summary.classes = {options.distribution,
+                     summary.mixture.means,
+                     (table.weight() * summary.mixture.weights).cwiseMax(1),
+                     summary.mixture.covariance(0),
+                     std::max(table.weight() - static_cast<double>(k), least_freedom),
+                     summary.mixture.informative_columns};
   return summary;
 }
 

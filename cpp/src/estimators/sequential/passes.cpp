@@ -23,8 +23,8 @@ struct Waiting {
 
 class Visitor {
  public:
-  Visitor(const Matrix& rows, const std::vector<Index>& order, const SequentialOptions& options,
-          RunningClasses& classes, Runtime& runtime)
+  Visitor(const WhitenedRows& rows, const SequentialOptions& options, RunningClasses& classes,
+          Runtime& runtime)
       : rows_(rows),
         options_(options),
         classes_(classes),
@@ -32,9 +32,11 @@ class Visitor {
         most_classes_(classes.count() + options.max_new_classes),
         upper_(threshold(options.upper)),
         lower_(threshold(options.lower)),
-        result_{Labels::Constant(rows.rows(), kNoLabel), {}} {
-    waiting_.reserve(order.size());
-    for (const Index row : order) waiting_.push_back({row});
+        result_{Labels::Constant(rows.count(), kNoLabel), {}},
+        centred_(rows.width()),
+        row_(rows.width()) {
+    waiting_.reserve(rows.count());
+    for (Index row = 0; row < rows.count(); ++row) waiting_.push_back({row});
   }
 
   Passes run() && {
@@ -60,7 +62,7 @@ class Visitor {
 
  private:
   [[nodiscard]] Threshold threshold(double level) const {
-    return {options_.distribution, rows_.cols(), level, classes_.freedom()};
+    return {options_.distribution, rows_.width(), level, classes_.freedom()};
   }
 
   [[nodiscard]] bool may_have_crossed(const Waiting& entry) const {
@@ -74,9 +76,7 @@ class Visitor {
       // The rows to measure are scattered, so the hardware cannot foresee them.
       if (i + kAhead < waiting_.size()) {
         const Waiting& later = waiting_[i + kAhead];
-        const Index row = may_have_crossed(later) ? later.row : 0;
-        __builtin_prefetch(&rows_(row, 0));
-        __builtin_prefetch(&rows_(row, rows_.cols() - 1));
+        rows_.prefetch(may_have_crossed(later) ? later.row : 0);
       }
       Waiting entry = waiting_[i];
       if (may_have_crossed(entry) && !is_deferred(entry, pass)) continue;
@@ -87,7 +87,8 @@ class Visitor {
 
   /// Measures the row, and acts on it.
   bool is_deferred(Waiting& entry, SequentialPass& pass) {
-    const double* row = &rows_(entry.row, 0);
+    const double* row = row_.data();
+    rows_.read(entry.row, centred_.data(), row_.data());
     const auto [j, distance] = classes_.nearest(row);
     if (upper_.is_within(distance, classes_.freedom())) {
       drift_ += drift_of_accepting(j, distance);
@@ -129,13 +130,14 @@ class Visitor {
     return drift;
   }
 
-  const Matrix& rows_;
+  const WhitenedRows& rows_;
   const SequentialOptions& options_;
   RunningClasses& classes_;
   Runtime& runtime_;
   Index most_classes_;
   Threshold upper_, lower_;
   Passes result_;
+  Vector centred_, row_;  ///< Scratch.
   std::vector<Waiting> waiting_;
   double drift_ = 0;
   double farthest_ = 0;  ///< Bounds the distance of every row whose own bounds are still of use.
@@ -143,9 +145,9 @@ class Visitor {
 
 }  // namespace
 
-Passes run_passes(const Matrix& rows, const std::vector<Index>& order,
-                  const SequentialOptions& options, RunningClasses& classes, Runtime& runtime) {
-  return Visitor(rows, order, options, classes, runtime).run();
+Passes run_passes(const WhitenedRows& rows, const SequentialOptions& options,
+                  RunningClasses& classes, Runtime& runtime) {
+  return Visitor(rows, options, classes, runtime).run();
 }
 
 }  // namespace mixscout::sequential

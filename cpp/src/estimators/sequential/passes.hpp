@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/runtime.hpp"
-#include "estimators/sequential/running_classes.hpp"
+#include "estimators/sequential/outset.hpp"
 #include "mixscout/sequential.hpp"
 
 namespace mixscout::sequential {
@@ -14,9 +14,9 @@ struct Passes {
   std::vector<SequentialPass> history;
 };
 
-/// Visits the whitened `rows` in this order, until none is left or nothing can change. The book
+/// Visits the rows in their order, until none is left or nothing can change. The book
 /// moves the thresholds after a pass that changed nothing; options.consolidate, after every pass.
-Passes run_passes(const Matrix& rows, const std::vector<Index>& order,
-                  const SequentialOptions& options, RunningClasses& classes, Runtime& runtime);
+Passes run_passes(const WhitenedRows& rows, const SequentialOptions& options,
+                  RunningClasses& classes, Runtime& runtime);
 
 }  // namespace mixscout::sequential

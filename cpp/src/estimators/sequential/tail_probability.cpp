@@ -7,7 +7,7 @@
 #include "base/require.hpp"
 #include "engine/compiled_pass.hpp"
 #include "engine/value_checks.hpp"
-#include "estimators/sequential/tail_law.hpp"
+#include "estimators/classifier/tail_law.hpp"
 #include "mixscout/limits.hpp"
 
 namespace mixscout {
@@ -61,7 +61,7 @@ struct TailProbability::Compiled {
 
   PassSpec request;
   CompiledPass pass;
-  sequential::TailLaw law;
+  classifier::TailLaw law;
 };
 
 TailProbability::TailProbability(const NormalClasses& classes)

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "estimators/sequential/tail_law.hpp"
+#include "estimators/classifier/tail_law.hpp"
 
 namespace mixscout::sequential {
 
@@ -26,7 +26,7 @@ class Threshold {
   /// Whether the tail probability at this distance is at least the level.
   [[nodiscard]] bool is_within(double distance, double freedom) const {
     if (distance <= least_ || distance > most_) return distance <= least_;
-    return TailLaw(distribution_, d_, freedom).tail(distance * distance) >= level_;
+    return classifier::TailLaw(distribution_, d_, freedom).tail(distance * distance) >= level_;
   }
 
   [[nodiscard]] double least() const { return least_; }
@@ -35,7 +35,7 @@ class Threshold {
  private:
   void bracket(double freedom) {
     const auto at = [&](double own) {
-      return std::sqrt(TailLaw(distribution_, d_, own).quantile(level_));
+      return std::sqrt(classifier::TailLaw(distribution_, d_, own).quantile(level_));
     };
     most_freedom_ = 1.25 * freedom;
     most_ = at(freedom);

@@ -1,11 +1,11 @@
-#include "estimators/sequential/tail_law.hpp"
+#include "estimators/classifier/tail_law.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numbers>
 
-namespace mixscout::sequential {
+namespace mixscout::classifier {
 namespace {
 
 /// For whole d it is a finite sum, of Poisson probabilities if d is even.
@@ -97,4 +97,4 @@ double TailLaw::quantile(double probability) const {
   return low;
 }
 
-}  // namespace mixscout::sequential
+}  // namespace mixscout::classifier

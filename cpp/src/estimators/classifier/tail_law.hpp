@@ -3,7 +3,7 @@
 
 #include "mixscout/sequential.hpp"
 
-namespace mixscout::sequential {
+namespace mixscout::classifier {
 
 /// The law of a squared distance in d columns, under a covariance with so many degrees of freedom
 /// (at least d): chi-square, or Hotelling's multiple of F.
@@ -22,4 +22,4 @@ class TailLaw {
   double log_beta_ = 0;  ///< Of half the F law's two degrees of freedom.
 };
 
-}  // namespace mixscout::sequential
+}  // namespace mixscout::classifier
