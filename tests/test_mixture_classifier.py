@@ -133,3 +133,10 @@ def test_the_classes_ignore_how_the_columns_are_given(change):
     X, truth = load_wine(return_X_y=True)
     y = hide_labels(truth, 2, 5)
     assert_array_equal(fit(COLUMN_CHANGES[change](X), y).transduction_, fit(X, y).transduction_)
+
+
+def test_a_redundant_column_changes_nothing_where_rows_are_sampled():
+    data = mixture_data(12_000, 3, 3, 4)
+    y = hide_labels(data.y, 3, 10)
+    wider = np.c_[np.ones(len(y)), data.X]
+    assert_array_equal(fit(wider, y).transduction_, fit(data.X, y).transduction_)

@@ -1,8 +1,8 @@
-// Either side of every branch of the clustering's tree is a candidate. Its evidence is the sum of
-// three terms:
+// Either side of every branch of the clustering's tree is a candidate. Its evidence is the sum of:
 //   the log-likelihood ratio of its having fewer labels than its share of the known classes would;
 //   its remoteness: how far its rows lie from those classes, compared with held-out labelled rows;
-//   the depth of the valley between it and the node that it joins.
+//   the depth of the valley between it and the node that it joins;
+//   its size, if it is a large cluster with no label.
 #include "estimators/classifier/new_classes.hpp"
 
 #include <algorithm>
@@ -26,6 +26,9 @@ constexpr double kPlainValley = 0.5, kEmptyValley = 0.005;
 constexpr double kClumpRows = 50;
 /// A negative depth counts so many times, since any class has parts that lack labels by chance.
 constexpr double kFlatWeight = 3;
+/// A cluster with no label at all, and more than this share of the rows, gains kSizeWeight times
+/// the log of the excess. Where labels are too few to be missed, that is what tells.
+constexpr double kLargeShare = 0.1, kSizeWeight = 2;
 /// The most that remoteness gives a cluster of its own, and a part of one, which may be its tail.
 constexpr double kMostRemote = 4, kMostRemotePart = 2;
 constexpr Regularisation kRemotenessRegularisation{
@@ -133,6 +136,10 @@ class Census {
     group.evidence = lack_of_labels +
                      std::min(group.remoteness, boundary.is_cut ? kMostRemote : kMostRemotePart) +
                      (depth * (depth > 0 ? trust : kFlatWeight));
+    if (boundary.is_cut && group.n_labels == 0) {
+      const double excess = group.n_rows / (kLargeShare * n_rows_.sum());
+      group.evidence += kSizeWeight * std::log(std::max(excess, 1.0));
+    }
     return group;
   }
 

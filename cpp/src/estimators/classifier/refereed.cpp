@@ -48,6 +48,7 @@ Plan plan_for(Plan plan, Table table, Index n_classes, bool is_k_given) {
   prepared->table = std::move(table);
   prepared->table.is_complete = true;
   prepared->larger = {};
+  prepared->weight_scale = prepared->table.weights.sum() / prepared->survey.weight;
   plan.prepared = std::move(prepared);
   plan.n_classes = plan.least_k = plan.objective.least_size.least_k = n_classes;
   const Index most_k = std::min(plan.most_k, (kComponentsPerClass * n_classes) + kSpareComponents);
