@@ -160,7 +160,7 @@ def latent(settings: Settings) -> Iterator[Figure]:
 
     with threadpool_limits(1):
         theirs = step_time(lambda m: peers.stepmix_steps(X, 5, m))
-        yield speed_up("Latent class step", name, step_time(our_steps), "StepMix", theirs, 20)
+        yield speed_up("Latent class step", name, step_time(our_steps, 100), "StepMix", theirs, 20)
         ours, sweep = best_time(our_choice), best_time(lambda: peers.stepmix_sweep(X, 8))
     yield speed_up("Finding k", name, ours, "StepMix", sweep, 100, ours.answer == sweep.answer)
 

@@ -34,9 +34,10 @@ class Levels {
       for (int row = 0; row < tile.padded_rows; row += kLanes<T>) {
         const Pack<T> x = load(tile.column(column) + row);
         const Pack<T> code = (at_most(at_least(x, Pack<T>{}), last) + kRounder<T>)-kRounder<T>;
-        faults |= differing_lanes<T>(tables_.allows_missing ? (x == x ? x : code) : x, code);
+        const auto is_present = x == x;  // NOLINT(misc-redundant-expression): false for NaN.
+        faults |= differing_lanes<T>(tables_.allows_missing ? (is_present ? x : code) : x, code);
         *reinterpret_cast<Entries*>(entries_ + (column * kTileRows<T>)+row) =
-            __builtin_convertvector(x == x ? code + first : gap, Entries) * tables_.stride;
+            __builtin_convertvector(is_present ? code + first : gap, Entries) * tables_.stride;
       }
     }
     return faults == 0;
@@ -78,9 +79,10 @@ class Levels {
       // Row by row, so that successive additions go to different sums and need not wait.
       for (int row = 0; row < tile.rows; ++row) {
         const Pack<T> share = load(shares_by_row_ + (row * width) + lane);
-        _Pragma("GCC unroll 4") for (int column = 0; column < d; ++column) {
-          add_to(counts + entries_[(column * kTileRows<T>)+row], share);
-        }
+        for_each_block<kManyRegisters ? 8 : 4>(
+            d, [&](int start, auto size) __attribute__((always_inline)) {
+              add_share<size>(share, entries_ + (start * kTileRows<T>)+row, counts);
+            });
       }
     }
   }
@@ -124,6 +126,21 @@ class Levels {
   }
 
  private:
+  /// For N columns of a row. All loads come first, so that none waits to learn where a store goes.
+  /// Only gaps share an entry, and its count is never read.
+  template <int N>
+  MIXSCOUT_INLINE static void add_share(Pack<T> share, const int* entries, T* counts) {
+    T* places[N];
+    Pack<T> sums[N];
+    MIXSCOUT_UNROLL
+    for (int i = 0; i < N; ++i) {
+      places[i] = counts + entries[i * kTileRows<T>];
+      sums[i] = load(places[i]) + share;
+    }
+    MIXSCOUT_UNROLL
+    for (int i = 0; i < N; ++i) store(places[i], sums[i]);
+  }
+
   [[nodiscard]] double* record_of(int component, double* sums) const {
     return sums + plan_.first_record + (component * plan_.record_stride);
   }
