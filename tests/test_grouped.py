@@ -38,7 +38,8 @@ def test_clusters_add_up_their_components():
 def test_the_summary_names_the_criterion_that_ranked_the_models(kind):
     model, X = fitted(kind)
     mixture = model.mixture_
-    assert f"lower {mixture.criterion_.upper()} is better" in model.summary()
+    name = mixture.criterion_.upper()
+    assert (f"lower {name} is" if mixture.selection_ else f"adjusts {name}") in model.summary()
     assert fit(kind(ms.GaussianMixture(criterion="aic")), X).mixture_.criterion_ == "aic"
 
 

@@ -237,7 +237,7 @@ def test_selection_draws_the_trials_and_marks_the_choice(kind, ax):
     assert ms.plot.selection(model, ax=ax) is ax
     np.testing.assert_array_equal(lines(ax)["chosen"], [[3, 0]])
     drawn = {tuple(xy) for line in ax.lines for xy in line.get_xydata()}
-    assert drawn == {(trial["n_components"], trial["delta"]) for trial in model.selection_}
+    assert drawn == {(trial["n_components"], trial["delta"]) for trial in model.trials_}
 
 
 def test_trace_draws_the_likelihood_and_the_size(ax):

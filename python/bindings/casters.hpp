@@ -25,8 +25,8 @@ inline constexpr std::array kNames<Algorithm>{"sem", "em", "cem"};
 template <>
 inline constexpr std::array kNames<Criterion>{"bic", "icl", "aic", "none"};
 template <>
-inline constexpr std::array kNames<Family>{"gaussian", "poisson",     "exponential",
-                                           "student",  "negative_binomial", "categorical", "mixed"};
+inline constexpr std::array kNames<Family>{
+    "gaussian", "poisson", "exponential", "student", "negative_binomial", "categorical", "mixed"};
 template <>
 inline constexpr std::array kNames<Proportions>{"auto", "unlabelled", "all"};
 template <>
@@ -35,7 +35,8 @@ inline constexpr std::array kNames<Seeding>{"auto",   "uniform",          "kmean
 template <>
 inline constexpr std::array kNames<Stage>{"search", "sem", "em", "cem"};
 template <>
-inline constexpr std::array kNames<Termination>{"converged", "max_iter", "max_time", "callback"};
+inline constexpr std::array kNames<Termination>{"converged", "max_iter", "max_time", "callback",
+                                                "degenerate"};
 template <>
 inline constexpr std::array kNames<Values>{"real", "times", "counts", "levels"};
 

@@ -9,7 +9,8 @@ void bind_fit(py::module_& module) {
       .field("weights", &Start::weights)
       .field("means", &Start::means)
       .field("precisions", &Start::precisions)
-      .field("mixture", &Start::mixture);
+      .field("mixture", &Start::mixture)
+      .field("lower_bound", &Start::lower_bound);
 
   Record<MixtureOptions>(module, "MixtureOptions")
       .field("family", &MixtureOptions::family)
@@ -48,9 +49,11 @@ void bind_fit(py::module_& module) {
       .field("lower_bounds", &MixtureSummary::lower_bounds)
       .field("history", &MixtureSummary::history)
       .field("criterion", &MixtureSummary::criterion)
-      .field("selection", &MixtureSummary::selection);
+      .field("selection", &MixtureSummary::selection)
+      .field("trials", &MixtureSummary::trials);
 
   module.def("fit_mixture", &fit_mixture, "data"_a, "options"_a, "control"_a, WithoutGil());
+  module.def("all_covariance_models", &CovarianceModel::all);
   module.def("criterion_value", &criterion_value, "criterion"_a, "log_likelihood"_a,
              "uncertainty"_a, "n_parameters"_a, "n_rows"_a);
 }

@@ -74,10 +74,12 @@ def watch(
 
 
 def warn_if_unfinished(estimator: object, termination: str, stacklevel: int = 3) -> None:
-    """Warn about a fit that a limit ended. Call it before the fit is committed: it may raise."""
+    """Warn about a fit that did not converge. Call it before the fit is committed: it may raise."""
     advice = {
         "max_iter": "did not converge in max_iter iterations. Raise max_iter or tol.",
         "max_time": "reached max_time, and returns the best model so far.",
+        "degenerate": "ended with a component that has collapsed or is below min_component_size. "
+        "Ask for fewer components, a lower min_component_size or a positive reg_covar.",
     }
     if termination in advice:
         message = f"{type(estimator).__name__} {advice[termination]}"

@@ -183,10 +183,6 @@ class EllipticalMixture(BaseMixture):
         model = _LAYOUTS[self._layout() or "full"]
         return {"model": model, "covariances": self._spreads(self._matrices, k, d)}
 
-    def _warm_start_fields(self) -> dict[str, Any]:
-        precisions = _covariance_attributes(self._model.mixture, None)["precisions_"]
-        return super()._warm_start_fields() | {"precisions": list(precisions)}
-
     def _settings(self) -> dict[str, Any]:
         return super()._settings() | {"layout": self._layout()}
 
@@ -214,7 +210,7 @@ class EllipticalMixture(BaseMixture):
 def covariance_models(names: Any) -> list[str]:
     """Return the codes that a `covariance_type` stands for; none for "auto"."""
     if isinstance(names, str):
-        names = [] if names == "auto" else [names]
+        names = {"auto": [], "all": _core.all_covariance_models()}.get(names, [names])
     elif not (
         isinstance(names, list | tuple | np.ndarray)
         and len(names) > 0

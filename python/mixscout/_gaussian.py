@@ -16,7 +16,8 @@ class GaussianMixture(EllipticalMixture):
     covariance_type : str or list of str, default="auto"
         ``"full"``, ``"tied"``, ``"diag"``, ``"spherical"``, or one of the 14 codes that say whether
         volume, shape and orientation are Equal, Variable or the Identity, such as ``"VVE"``. A list
-        is searched. ``"auto"`` searches the eight models that ignore the columns' units.
+        is searched. ``"auto"`` searches the eight models that ignore the columns' units, and
+        ``"all"`` all 14.
     max_components : int, optional
         An upper bound on the number that is chosen.
     algorithm : {"sem", "em", "cem"}, default="sem"
@@ -86,8 +87,9 @@ class GaussianMixture(EllipticalMixture):
     n_parameters_ : int
         The number of free parameters.
     converged_ : bool
-    termination_ : {"converged", "max_iter", "max_time", "callback"}
-        Why the fit ended.
+    termination_ : {"converged", "max_iter", "max_time", "callback", "degenerate"}
+        Why the fit ended. A degenerate one has a component that has collapsed, or is below
+        `min_component_size`.
     n_iter_ : int
         The iterations of the final run.
     lower_bounds_ : list of float
@@ -98,9 +100,12 @@ class GaussianMixture(EllipticalMixture):
         ``iteration``, ``stage``, ``n_components`` and ``log_likelihood`` (the mean of a row), from
         the winning start to the end. ``pandas.DataFrame`` accepts it.
     selection_ : list of dict
-        Each model tried, the chosen one first: ``covariance_type``, ``n_components``,
-        ``n_parameters``, ``log_likelihood``, ``criterion``, ``n_rows`` (on large data most models
-        see a subsample) and ``delta``, the criterion less the best one on the same rows.
+        The chosen model, then the runners-up that were finished on all the rows:
+        ``covariance_type``, ``n_components``, ``n_parameters``, ``log_likelihood``, ``criterion``
+        (as `bic` gives it), ``n_rows`` and ``delta``, the criterion less the lowest one here.
+    trials_ : list of dict
+        Each model that the search tried, finished or not, with the ``score`` that ranked it. On
+        large data most see a subsample, so ``delta`` compares those with the same ``n_rows``.
     criterion_ : {"bic", "icl", "aic"}
         The criterion in `selection_`.
     n_features_in_ : int

@@ -108,6 +108,6 @@ class GroupedMixture(Estimator):
             [
                 *_report.group_sections(noun, names, self._model, self._columns, labels),
                 *sections,
-                _report.selection_section(fit),
+                *_report.selection_sections(fit),
             ],
         )

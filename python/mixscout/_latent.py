@@ -206,9 +206,6 @@ class LatentClassMixture(BaseMixture):
             "reg_covar": automatic(real, "reg_covar", self.reg_covar),
         }
 
-    def _warm_start_fields(self) -> dict[str, Any]:
-        return {"mixture": self._model.mixture}
-
     def _family_parameters(
         self, mixture: _core.Mixture, state: Mapping[str, Any]
     ) -> dict[str, Array]:

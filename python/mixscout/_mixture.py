@@ -37,6 +37,15 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 
+#: What a mixture learnt from its training rows, and assigned parameters owe nothing to.
+_OF_THE_ROWS: dict[str, Any] = {
+    "classes": [],
+    "informative_columns": [],
+    "slopes": np.empty((0, 0)),
+    "outlier_rule": None,
+}
+
+
 def _criterion_name(name: str, value: object) -> str:
     return choice(name, value, ("bic", "icl", "aic"))
 
@@ -45,6 +54,12 @@ def _trial_record(trial: _core.Trial, has_model: bool) -> dict[str, Any]:
     record = trial.as_dict()
     model = record.pop("model")
     return {"covariance_type": model, **record} if has_model else record
+
+
+def _score_record(trial: _core.Trial, has_model: bool) -> dict[str, Any]:
+    record = _trial_record(trial, has_model)
+    del record["log_likelihood"]
+    return {"score" if key == "criterion" else key: value for key, value in record.items()}
 
 
 class BaseMixture(DensityMixin, Estimator):
@@ -120,7 +135,8 @@ class BaseMixture(DensityMixin, Estimator):
         y : None
             Ignored.
         sample_weight : array-like of shape (n_samples,), optional
-            Frequencies: a weight of 3 stands for three equal rows, and 0 for none.
+            A weight of 3 stands for three equal rows, and 0 for none. Weights shape the estimates,
+            but only the counts of a histogram or table are evidence for more components.
 
         Returns
         -------
@@ -302,7 +318,7 @@ class BaseMixture(DensityMixin, Estimator):
                 *_report.group_sections(
                     "component", names, self._model, self._columns, state["labels"]
                 ),
-                _report.selection_section(state["fit"]),
+                *_report.selection_sections(state["fit"]),
             ],
         )
 
@@ -335,7 +351,7 @@ class BaseMixture(DensityMixin, Estimator):
         columns = Columns(d, None)
         fields: dict[str, Any] = {"family": self._family}
         if vars(self).get("n_features_in_") == d:
-            columns, fields = self._columns, self._model.mixture.as_dict() | {"classes": []}
+            columns, fields = self._columns, self._model.mixture.as_dict() | _OF_THE_ROWS
         weights = numbers("weights_", vars(self).get("weights_"), (k,))
         fields |= {"weights": weights, "means": means, **self._assigned_spreads(k, d)}
         self._commit_mixture(_core.Mixture(**fields), columns, self._settings())
@@ -421,18 +437,13 @@ class BaseMixture(DensityMixin, Estimator):
                 "warm_start continues from the last fit, but X has other features (columns) than "
                 "that fit had"
             )
-        options = {
-            "n_components": mixture.n_components,
-            "start": _core.Start(**self._warm_start_fields()),
-        }
+        bounds = self._state["fit"].lower_bounds
+        start = _core.Start(mixture=mixture, lower_bound=bounds[-1] if bounds else None)
+        options = {"n_components": mixture.n_components, "start": start}
         models = fields.get("covariance_models")
         if mixture.has_covariances and (not models or mixture.model in models):
             options["covariance_models"] = [mixture.model]
         return options
-
-    def _warm_start_fields(self) -> dict[str, Any]:
-        mixture = self._model.mixture
-        return {"weights": mixture.weights / mixture.weights.sum(), "means": mixture.means}
 
     def _finish(self, table: Table, fit: _core.MixtureSummary) -> None:
         """Label the training rows, and take on the fit."""
@@ -470,6 +481,7 @@ class BaseMixture(DensityMixin, Estimator):
             "history_": [iteration_record(step, "log_likelihood") for step in fit.history],
             "criterion_": _report.criterion_of(fit),
             "selection_": [_trial_record(trial, has_model) for trial in fit.selection],
+            "trials_": [_score_record(trial, has_model) for trial in fit.trials],
         }
 
     def _family_parameters(

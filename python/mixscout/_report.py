@@ -23,6 +23,7 @@ _ENDINGS = {
     "converged": "converged",
     "max_iter": "stopped at max_iter",
     "max_time": "stopped at max_time: the best model so far",
+    "degenerate": "degenerate: a component has collapsed or is too small",
     "callback": "stopped by the callback: the best model so far",
 }
 
@@ -69,6 +70,13 @@ def centres_section(columns: Columns, names: Sequence[Any], centres: Array) -> S
     return Section("Centres", ["column", *names], rows)
 
 
+def _mean_log_likelihood(fit: _core.MixtureSummary) -> float | None:
+    """Return the chosen model's, unless a stream has had more rows since the choice."""
+    if fit.selection and fit.selection[0].n_rows == fit.n_rows:
+        return fit.selection[0].log_likelihood / fit.n_rows
+    return fit.lower_bounds[-1] if fit.lower_bounds else None
+
+
 def mixture_facts(fit: _core.MixtureSummary, columns: Columns, outliers: Any) -> dict[str, Any]:
     mixture, bounds, informative = fit.mixture, fit.lower_bounds, fit.mixture.informative_columns
     was_fitted = fit.n_rows > 0
@@ -78,7 +86,7 @@ def mixture_facts(fit: _core.MixtureSummary, columns: Columns, outliers: Any) ->
         "covariance model": mixture.model if mixture.has_covariances else None,
         "degrees of freedom": ", ".join(f"{df:.3g}" for df in mixture.degrees_of_freedom) or None,
         "free parameters": mixture.n_parameters,
-        "log-likelihood per row": bounds[-1] if bounds else None,
+        "log-likelihood per row": _mean_log_likelihood(fit),
         "fit": describe_ending(fit.termination, len(bounds)) if was_fitted else None,
         "noise": None if mixture.noise is None else f"{mixture.noise.weight:.1%} (label -1)",
         "outliers": describe_outliers(outliers),
@@ -158,19 +166,32 @@ def criterion_of(fit: _core.MixtureSummary) -> str:
     return "bic" if fit.criterion == "none" else fit.criterion
 
 
-def selection_section(fit: _core.MixtureSummary) -> Section:
-    has_model = fit.mixture.has_covariances
+def selection_sections(fit: _core.MixtureSummary) -> list[Section]:
+    """Return the finished fits and, if they hold no runner-up, the best that the search saw."""
     name = criterion_of(fit).upper()
+    sections = []
+    if fit.selection:
+        title = f"The chosen model and its runners-up (lower {name} is better)"
+        sections.append(_trials_section(title, name, fit.selection, fit.mixture))
+    if len(fit.selection) < 2 <= len(fit.trials):
+        title = f"The search's best models (the score adjusts {name}; lower is better)"
+        sections.append(_trials_section(title, "score", fit.trials, fit.mixture))
+    return sections
+
+
+def _trials_section(
+    title: str, figure: str, trials: Sequence[_core.Trial], mixture: _core.Mixture
+) -> Section:
     rows = [
         (
-            trial.model if has_model else fit.mixture.family,
+            trial.model if mixture.has_covariances else mixture.family,
             trial.n_components,
             trial.n_parameters,
             f"{trial.criterion:.1f}",
             f"{trial.delta:.1f}",
             f"{trial.n_rows:.0f}",
         )
-        for trial in fit.selection[: 1 + N_RUNNERS_UP]
+        for trial in trials[: 1 + N_RUNNERS_UP]
     ]
-    header = ["model", "components", "parameters", name, "behind by", "rows scored"]
-    return Section(f"The chosen model and its runners-up (lower {name} is better)", header, rows)
+    header = ["model", "components", "parameters", figure, "behind by", "rows scored"]
+    return Section(title, header, rows)

@@ -146,9 +146,6 @@ class StudentMixture(EllipticalMixture):
             "degrees_of_freedom": freedoms,
         }
 
-    def _warm_start_fields(self) -> dict[str, Any]:
-        return {"mixture": self._model.mixture}
-
     def _family_parameters(
         self, mixture: _core.Mixture, state: Mapping[str, Any]
     ) -> dict[str, Array]:

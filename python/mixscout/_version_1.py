@@ -21,7 +21,6 @@ _RENAMED: dict[str, dict[str, str | None]] = {
     "MixtureSummary": {
         "n_rows": "total_weight",
         "lower_bounds": "log_likelihoods",
-        "selection": "trials",
     },
     "Statistics": {"least_likely": None},
     "Survey": {"rows": "n_rows", "weight": "total_weight", "sampled": "sample"}

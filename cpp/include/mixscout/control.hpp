@@ -21,7 +21,13 @@ struct Iteration {
 };
 
 /// Why a fit ended.
-enum class Termination : std::uint8_t { converged, max_iter, max_time, callback };
+enum class Termination : std::uint8_t {
+  converged,
+  max_iter,
+  max_time,
+  callback,
+  degenerate,  ///< With a component that has collapsed, or is below the least size asked for.
+};
 
 struct Control {
   /// 0 means default_threads(). The number of threads changes no bit of any result.

@@ -19,6 +19,7 @@ struct MIXSCOUT_EXPORT CovarianceModel {
 
   /// Takes a three-letter code, or "full", "tied", "diag" or "spherical".
   static CovarianceModel parse(std::string_view name);
+  static std::vector<CovarianceModel> all();
   /// The eight models that do not depend on the columns' units.
   static std::vector<CovarianceModel> unit_free();
 

@@ -32,6 +32,8 @@ struct Start {
   std::vector<Matrix> precisions;  ///< k matrices, each d x d or a diagonal as d x 1.
   /// An earlier fit of the same family, to continue from in place of all the above.
   std::optional<Mixture> mixture;
+  /// That fit's last lower bound. EM then resumes with no further SEM, and one step can converge.
+  std::optional<double> lower_bound;
 
   /// 0 if all are empty.
   [[nodiscard]] Index n_components() const {
@@ -68,15 +70,15 @@ struct MixtureOptions {
   std::vector<Column> columns;  ///< For Family::categorical and Family::mixed: one per column.
 };
 
-/// One model that the search tried.
+/// One model that was tried.
 struct Trial {
   Index n_components = 0;
   CovarianceModel model;
   Index n_parameters = 0;
-  double log_likelihood = 0;  ///< With the terms for rounding and for rows set aside.
+  double log_likelihood = 0;
   double criterion = 0;
-  double delta = 0;   ///< The criterion less the best one on the same rows.
-  double n_rows = 0;  ///< The weight of those rows: on large data most trials see a subsample.
+  double delta = 0;   ///< The criterion less the lowest one on the same rows.
+  double n_rows = 0;  ///< The weight of those rows.
 };
 
 struct MixtureSummary {
@@ -86,8 +88,13 @@ struct MixtureSummary {
   /// The mean log-likelihood at each iteration of the final run.
   std::vector<double> lower_bounds;
   std::vector<Iteration> history;        ///< From the start that won to the end of the final run.
-  Criterion criterion = Criterion::bic;  ///< The one that ranked the trials.
-  std::vector<Trial> selection;          ///< The chosen model first, then the others by delta.
+  Criterion criterion = Criterion::bic;  ///< The one in `selection`.
+  /// The chosen model, then by delta the runners-up that were finished on all the rows. Likelihoods
+  /// are plain, as Predictor::score gives them.
+  std::vector<Trial> selection = {};
+  /// The chosen model, then all that the search tried, finished or not. Here `criterion` is the
+  /// search's score, which allows for rounding, rows set aside and the evidence of weights.
+  std::vector<Trial> trials = {};
 };
 
 /// Labels in the data are ignored.

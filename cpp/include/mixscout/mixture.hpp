@@ -14,7 +14,7 @@ enum class Family : std::uint8_t {
   gaussian,
   poisson,
   exponential,
-  student,      ///< The multivariate t law.
+  student,  ///< The multivariate t law.
   negative_binomial,
   categorical,  ///< A value is the code of a level: 0, 1, ...
   mixed,        ///< Each column has a family of its own. The Gaussian ones have a joint covariance.
@@ -64,6 +64,8 @@ struct MIXSCOUT_EXPORT Mixture {
   /// The ascending columns that decide a row's class; empty means all. The others are constant or
   /// follow from these.
   std::vector<Index> informative_columns;
+  /// How each column follows from the informative ones, if diagonal covariances cannot say it.
+  Matrix slopes;
   /// For a fit to labels: the known class whose labelled rows each component may take, or kNoLabel.
   Labels classes;
   Tails tails;                  ///< Student only.

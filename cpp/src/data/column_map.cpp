@@ -4,14 +4,10 @@
 #include <cmath>
 
 #include "base/covariance.hpp"
-#include "model/mixture_density.hpp"
+#include "model/components.hpp"
 
 namespace mixscout {
 namespace {
-
-/// A column that follows from others keeps this share of its variance for itself, so that every
-/// covariance can be inverted.
-constexpr double kOwnShare = 1e-6;
 
 Vector own_variances(const ColumnMap& map, const Matrix& pooled) {
   Vector variances = kOwnShare * map.slopes.cwiseAbs2() * Covariance(pooled).variances();
@@ -41,19 +37,6 @@ void extend_covariances(const ColumnMap& map, const Vector& own, Mixture& mixtur
   }
 }
 
-/// Makes positive definite what plain maximum likelihood has let collapse.
-void make_invertible(Mixture& mixture) {
-  if (std::ranges::all_of(mixture.covariances, [](const Matrix& covariance) {
-        return Covariance(covariance).is_positive_definite();
-      }))
-    return;
-  for (Matrix& covariance : mixture.covariances) {
-    if (!mixture.model.is_proportional() && Covariance(covariance).is_positive_definite()) continue;
-    covariance = Factor(Covariance(covariance).cholesky()).squared();
-    add_to_diagonal(covariance, 1e-11 * Covariance(covariance).variances());
-  }
-}
-
 }  // namespace
 
 Matrix ColumnMap::drop(const Matrix& rows) const { return take_columns(rows, kept); }
@@ -75,6 +58,7 @@ Mixture ColumnMap::restore(const Mixture& mixture) const {
     const Vector own = own_variances(*this, pooled_covariance(mixture));
     extend_covariances(*this, own, whole);
     whole.means = restore(mixture.means);
+    if (is_elliptical(mixture) && mixture.model.is_diagonal()) whole.slopes = slopes;
     const auto among = [&](const Vector& informative, Vector all) {
       all(kept) = informative;
       return all;
@@ -88,8 +72,7 @@ Mixture ColumnMap::restore(const Mixture& mixture) const {
       whole.noise->upper = among(mixture.noise->upper, maximum + own.cwiseSqrt());
     }
   }
-  make_invertible(whole);
-  return whole;
+  return invertible(std::move(whole));
 }
 
 double constant_variance(double value) {

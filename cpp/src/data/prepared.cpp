@@ -38,9 +38,9 @@ Table working_sample(const Survey& survey, const Preparation& preparation, Vecto
 }
 
 /// The table, and the weight of one observation in the data.
-std::pair<Table, double> sample_of(const Prepared& prepared, Index n_rows) {
+std::pair<Table, double> sample_of(const Prepared& prepared, const Survey& survey, Index n_rows) {
   Vector totals;
-  Table table = table_from(prepared.survey, n_rows, prepared.table.labels.size() > 0, &totals);
+  Table table = table_from(survey, n_rows, prepared.table.labels.size() > 0, &totals);
   if (!table.is_complete) table.include(prepared.rare);
   table = prepared.profile.map.drop(std::move(table));
   const double unit = prepared.weighs_evidence ? weigh_evidence(table, totals) : 1;
@@ -54,10 +54,17 @@ Index larger_sample_size(Index n_rows, Index n_columns) {
                   4'000'000 / n_columns);
 }
 
-Table Prepared::sample(Index n_rows) const { return sample_of(*this, n_rows).first; }
+Table Prepared::sample(Index n_rows) const { return sample_of(*this, survey, n_rows).first; }
+
+Table Prepared::resample(const Data& data, Index n_rows, Runtime& runtime) const {
+  SurveyRequest wider = request;
+  wider.n_sampled = n_rows;
+  return sample_of(*this, survey_for_fit(data, wider, runtime), n_rows).first;
+}
 
 Prepared prepare(const Data& data, const Preparation& preparation, Runtime& runtime) {
   Prepared prepared;
+  prepared.request = preparation.survey;
   prepared.survey = survey_for_fit(data, preparation.survey, runtime);
   prepared.weighs_evidence = preparation.weighs_evidence;
   const Survey& survey = prepared.survey;
@@ -85,7 +92,7 @@ Prepared prepare(const Data& data, const Preparation& preparation, Runtime& runt
   } else if (preparation.weighs_evidence) {
     const Index n_rows =
         std::max(prepared.table.rows(), larger_sample_size(survey.rows, survey.minimum.size()));
-    std::tie(prepared.larger, unit) = sample_of(prepared, n_rows);
+    std::tie(prepared.larger, unit) = sample_of(prepared, survey, n_rows);
   }
   prepared.weight_scale = weight_scale_of(survey) / unit;
   prepared.stands_for = preparation.stands_for.value_or(survey.weight) * weight_scale_of(survey);

@@ -22,6 +22,7 @@ struct Preparation {
 };
 
 struct Prepared {
+  SurveyRequest request;
   Survey survey;
   Profile profile;
   Table table;  ///< The working sample, of the informative columns.
@@ -38,6 +39,8 @@ struct Prepared {
   [[nodiscard]] double weight() const { return survey.weight * weight_scale; }
   /// A table of so many rows, as far as the survey sampled them.
   [[nodiscard]] Table sample(Index n_rows) const;
+  /// The same from another survey, which takes a pass, and so can have any size.
+  [[nodiscard]] Table resample(const Data& data, Index n_rows, Runtime& runtime) const;
   [[nodiscard]] const Table& largest_table() const { return larger.rows() > 0 ? larger : table; }
 };
 

@@ -1,7 +1,6 @@
 #include "data/row_set.hpp"
 
 #include "engine/access.hpp"
-#include "engine/value_checks.hpp"
 
 namespace mixscout {
 namespace {
@@ -33,10 +32,10 @@ RowSet::RowSet(const Data& data, const Prepared& prepared, Runtime& runtime)
       stands_for_(prepared.stands_for),
       runtime_(&runtime) {}
 
-RowSet::RowSet(const Samples& samples, bool has_missing, Runtime& runtime)
-    : data_(samples),
+RowSet::RowSet(const Data& data, double weight, bool has_missing, Runtime& runtime)
+    : data_(data),
       has_missing_(has_missing),
-      weight_(check_weights_and_labels(samples)),
+      weight_(weight),
       stands_for_(weight_),
       runtime_(&runtime) {}
 

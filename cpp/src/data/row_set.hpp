@@ -17,12 +17,17 @@ class RowSet {
   /// All the data, read in place.
   RowSet(const Data& data, const Prepared& prepared, Runtime& runtime);
   /// Rows as they are, with every column. They stand for themselves.
-  RowSet(const Samples& samples, bool has_missing, Runtime& runtime);
+  RowSet(const Data& data, double weight, bool has_missing, Runtime& runtime);
 
   /// Some of these rows, on the informative columns. Work on them counts as work on these.
   [[nodiscard]] RowSet part(const Table& table) const;
   /// The same rows with these starting labels.
   [[nodiscard]] RowSet with_start_labels(const Labels& labels) const;
+
+  /// A fresh sample of all the data, which these rows are.
+  [[nodiscard]] Table resample(const Prepared& prepared, Index n_rows) const {
+    return prepared.resample(data_, n_rows, *runtime_);
+  }
 
   /// Completes the request with the columns to read and the scale of the weights, and runs it.
   /// Outputs are for rows in memory only.

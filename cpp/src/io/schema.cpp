@@ -14,7 +14,8 @@ void transfer(Node& node, Family& value) {
                       {Family::poisson, "poisson"},
                       {Family::exponential, "exponential"},
                       {Family::student, "student"},
-                      {Family::negative_binomial, "negative_binomial"}, {Family::categorical, "categorical"},
+                      {Family::negative_binomial, "negative_binomial"},
+                      {Family::categorical, "categorical"},
                       {Family::mixed, "mixed"}});
 }
 
@@ -55,6 +56,7 @@ void transfer(Node& node, Mixture& mixture) {
   node.optional_field("noise", mixture.noise);
   node.optional_field("outlier_rule", mixture.outlier_rule);
   node.optional_field("informative_columns", mixture.informative_columns);
+  node.optional_field("slopes", mixture.slopes);
   node.optional_field("known_classes", mixture.classes);
   node.optional_field("tails", mixture.tails);
   node.optional_field("degrees_of_freedom", mixture.degrees_of_freedom);
@@ -74,7 +76,8 @@ void transfer(Node& node, Termination& value) {
   node.choice(value, {{Termination::converged, "converged"},
                       {Termination::max_iter, "max_iter"},
                       {Termination::max_time, "max_time"},
-                      {Termination::callback, "callback"}});
+                      {Termination::callback, "callback"},
+                      {Termination::degenerate, "degenerate"}});
 }
 
 void transfer(Node& node, Stage& value) {
@@ -114,7 +117,8 @@ void transfer(Node& node, MixtureSummary& fit) {
   node.field("log_likelihoods", fit.lower_bounds);
   node.field("history", fit.history);
   node.field("criterion", fit.criterion);
-  node.field("trials", fit.selection);
+  node.field("selection", fit.selection);
+  node.optional_field("trials", fit.trials);
 }
 
 // Streams.
@@ -138,6 +142,7 @@ void transfer(Node& node, Start& start) {
   node.field("means", start.means);
   node.field("precisions", start.precisions);
   node.optional_field("mixture", start.mixture);
+  node.optional_field("log_likelihood", start.lower_bound);
 }
 
 void transfer(Node& node, MixtureOptions& options) {

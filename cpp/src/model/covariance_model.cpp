@@ -18,10 +18,17 @@ CovarianceModel CovarianceModel::parse(std::string_view name) {
   require(code.size() == 3 && code.find_first_not_of("EVI") == std::string_view::npos &&
               code[0] != 'I' && (code[1] != 'I' || code[2] == 'I'),
           "covariance_type '", name,
-          "' is unknown; use 'auto', 'full', 'tied', 'diag', 'spherical' or one of EII, VII, EEI, "
+          "' is unknown; use 'auto', 'all', 'full', 'tied', 'diag', 'spherical' or one of EII, "
+          "VII, EEI, "
           "VEI, EVI, VVI, EEE, VEE, EVE, VVE, EEV, VEV, EVV, VVV");
   return {static_cast<Constraint>(code[0]), static_cast<Constraint>(code[1]),
           static_cast<Constraint>(code[2])};
+}
+
+std::vector<CovarianceModel> CovarianceModel::all() {
+  std::vector<CovarianceModel> models = unit_free();
+  for (const char* code : {"EII", "VII", "EVE", "VVE", "EEV", "VEV"}) models.push_back(parse(code));
+  return models;
 }
 
 std::vector<CovarianceModel> CovarianceModel::unit_free() {

@@ -47,10 +47,12 @@ void Mixture::validate() const {
   require(rules.has_covariances(*this) || covariances.empty(), "this family has no covariances");
   require((columns.empty() || std::ssize(columns) == d) &&
               (degrees_of_freedom.size() == 0 || degrees_of_freedom.size() == k) &&
-              (dispersions.size() == 0 || (dispersions.rows() == k && dispersions.cols() == d && dispersions.allFinite())) &&
- (probabilities.size() == 0 || (probabilities.rows() == k && !columns.empty())) &&
+              (dispersions.size() == 0 ||
+               (dispersions.rows() == k && dispersions.cols() == d && dispersions.allFinite())) &&
+              (probabilities.size() == 0 || (probabilities.rows() == k && !columns.empty())) &&
               (columns.empty() || family == Family::categorical || family == Family::mixed),
-          "the mixture's columns, degrees of freedom, dispersions or probabilities do not fit its means");
+          "the mixture's columns, degrees of freedom, dispersions or probabilities do not fit its "
+          "means");
   require(!noise || (noise->lower.size() == d && noise->upper.size() == d &&
                      (noise->upper - noise->lower).allFinite() &&
                      (noise->upper.array() > noise->lower.array()).all()),
@@ -63,6 +65,10 @@ void Mixture::validate() const {
                   informative_columns.end() &&
               std::ranges::all_of(informative_columns, [&](Index a) { return a >= 0 && a < d; }),
           "the informative columns must be ascending columns of the mixture");
+  require(slopes.size() == 0 ||
+              (slopes.rows() == d && slopes.cols() == std::ssize(informative_columns) &&
+               slopes.allFinite() && is_elliptical(*this)),
+          "the slopes need a finite row for each column, on the informative ones");
   require(classes.size() == 0 || (classes.size() == k && classes.minCoeff() >= kNoLabel &&
                                   classes.maxCoeff() < kMaxComponents),
           "the mixture needs one valid class for each component, or none");

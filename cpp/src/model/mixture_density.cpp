@@ -1,5 +1,8 @@
 #include "model/mixture_density.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "base/covariance.hpp"
 #include "model/family.hpp"
 
@@ -57,7 +60,47 @@ Mixture restricted(const Mixture& mixture, const std::vector<Index>& columns) {
   }
   part.outlier_rule.reset();
   part.informative_columns.clear();
+  part.slopes = {};
   return part;
+}
+
+Mixture with_relations(Mixture mixture) {
+  const Matrix slopes = std::exchange(mixture.slopes, {});
+  if (slopes.size() == 0 || !mixture.model.is_diagonal()) return mixture;
+  const std::vector<Index>& sources = mixture.informative_columns;
+  for (Matrix& covariance : mixture.covariances) {
+    const Vector variances = Covariance(covariance).variances();
+    const Matrix loadings = slopes * take(variances, sources).cwiseSqrt().asDiagonal();
+    const Vector explained = loadings.rowwise().squaredNorm();
+    Vector own = (explained.array() > 0).select(kOwnShare * explained, variances);
+    own(sources).setZero();
+    covariance = loadings * loadings.transpose();
+    add_to_diagonal(covariance, own);
+  }
+  mixture.model = CovarianceModel::parse("VVV");
+  return mixture;
+}
+
+Mixture invertible(Mixture mixture) {
+  if (std::ranges::all_of(mixture.covariances, [](const Matrix& covariance) {
+        return Covariance(covariance).is_positive_definite();
+      }))
+    return mixture;
+  for (Matrix& covariance : mixture.covariances) {
+    if (!mixture.model.is_proportional() && Covariance(covariance).is_positive_definite()) continue;
+    covariance = Factor(Covariance(covariance).cholesky()).squared();
+    add_to_diagonal(covariance, 1e-11 * Covariance(covariance).variances());
+  }
+  return mixture;
+}
+
+Density euclidean_density(Matrix centres) {
+  Density density;
+  density.form = DensityForm::diagonal;
+  density.offsets = Vector::Zero(centres.rows());
+  density.factors = Matrix::Ones(centres.rows(), centres.cols());
+  density.centres = std::move(centres);
+  return density;
 }
 
 Matrix pooled_covariance(const Mixture& mixture) {
@@ -83,7 +126,8 @@ Mixture with_components(const Mixture& mixture, const std::vector<Index>& compon
   if (mixture.probabilities.size() > 0) {
     chosen.probabilities = take_rows(mixture.probabilities, components);
   }
-  if (mixture.dispersions.size() > 0) chosen.dispersions = take_rows(mixture.dispersions, components);
+  if (mixture.dispersions.size() > 0)
+    chosen.dispersions = take_rows(mixture.dispersions, components);
   if (mixture.classes.size() > 0) chosen.classes = mixture.classes(components);
   return chosen;
 }

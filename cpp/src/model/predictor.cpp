@@ -66,7 +66,7 @@ struct Predictor::Compiled {
     return (imputes ? imputing : scoring)
         .get(mixture.n_columns(),
              [&] {
-               PassSpec request = request_for(mixture);
+               PassSpec request = request_for(imputes ? with_relations(mixture) : mixture);
                Density& density = request.density;
                density.classes = {};
                // Sums have no use for the smallest probabilities.

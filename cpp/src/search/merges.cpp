@@ -56,6 +56,8 @@ std::vector<Merge> propose_merges(const Plan& plan, const Fit& fit) {
     units.push_back(implied_moments(mixture, j, 1, moment_order(mixture)));
     fitness[j] = own_log_density(mixture, units[j]);
   }
+  double total = 0;
+  for (const Moments& moments : fit.statistics.components) total += moments.mass;
   std::vector<Merge> merges;
   for (const auto& [a, b] :
        neighbouring_pairs(whitened, mixture.classes, plan.search.moves.n_neighbours)) {
@@ -64,8 +66,11 @@ std::vector<Merge> propose_merges(const Plan& plan, const Fit& fit) {
         std::clamp(fit.statistics.components[a].mass / std::max(mass, 1e-300), 1e-12, 1 - 1e-12);
     double misfit = 0;
     if (is_shared) {
-      misfit =
-          0.5 * std::log1p(share * (1 - share) * (whitened.row(a) - whitened.row(b)).squaredNorm());
+      // The gap is shared out over all the rows, as their one covariance widens.
+      const double part = std::max(mass / total, 1e-12);
+      misfit = 0.5 / part *
+               std::log1p(part * share * (1 - share) *
+                          (whitened.row(a) - whitened.row(b)).squaredNorm());
     } else {
       Moments both = units[a], other = units[b];
       both *= share;

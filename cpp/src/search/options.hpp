@@ -51,6 +51,11 @@ struct SearchOptions {
     /// A named seeding passes over far rows if they weigh less than this, the least component.
     double most_far_rows = 5;
     Index n_for_book = 20;  ///< The book starts safely above the truth, which is taken to be this.
+
+    /// Enough for each of k groups to get one.
+    [[nodiscard]] Index enough_for(Index k) const {
+      return static_cast<Index>(surplus * static_cast<double>(k)) + n_spare;
+    }
   } seeds;
 
   struct Paths {
@@ -113,6 +118,25 @@ struct SearchOptions {
     int steps = 3;
   } births;
 
+  struct Doubling {
+    Index least_rows = 1024;  ///< With fewer, the seeds of the paths are enough.
+    /// Clumping is measured with so many rows and draws, among so many other rows: first roughly,
+    /// and in earnest only if that gives at least rough_clumping.
+    Index rough_queries = 48, rough_points = 4096, queries = 384, points = 16384;
+    double rough_clumping = 0.56;
+    /// Four standard errors above 1/2, with a margin for components that are not quite normal.
+    /// Groups six deviations apart on a plane give 0.7 to 0.8.
+    double clumping = 0.6;
+    /// A column is tested if its rounding is below this share of its variance.
+    double most_rounding = 1e-3;
+    /// A direction is flat below this excess kurtosis, which is -1.2 for a uniform law.
+    double flat_kurtosis = -0.8;
+    Index most_columns = 64;  ///< In more, groups that are apart show to the ordinary splits.
+    Index em_steps = 4;       ///< After each doubling.
+    /// The last seeds are merged down on a sample of so many rows for each.
+    Index rows_each = 32;
+  } doubling;
+
   struct FinalRun {
     /// SEM's chain is taken to be stationary after so many steps with no new best. From
     /// responsibilities of about 1/k the classes take longer to drift apart.
@@ -122,6 +146,10 @@ struct SearchOptions {
     Index plain_steps_from_start = 25;
     /// A start that would set aside more than this share of the rows is at fault, and not they.
     double most_set_aside = 0.1;
+    /// Runners-up are finished to within this log-likelihood, in at most so many steps. After the
+    /// first, they may add this share to the work of the search.
+    Index n_runners_up = 5, runner_up_steps = 30;
+    double runner_up_tolerance = 0.25, runners_up_work = 0.03;
   } final_run;
 };
 

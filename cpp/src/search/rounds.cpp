@@ -41,12 +41,6 @@ std::vector<Path> paths_for(const Plan& plan, Index round, bool has_proposals) {
   return paths;
 }
 
-/// Enough seeds for each of k groups to get one.
-Index with_surplus(const Plan& plan, Index k) {
-  const SearchOptions::Seeds& seeds = plan.search.seeds;
-  return static_cast<Index>(seeds.surplus * static_cast<double>(k)) + seeds.n_spare;
-}
-
 /// The number of seeds: generous, but with rows enough to estimate each.
 Index starting_k(const Plan& plan, const RowSet& rows, CovarianceModel model, Index most_k,
                  Index round, Random& random) {
@@ -58,7 +52,7 @@ Index starting_k(const Plan& plan, const RowSet& rows, CovarianceModel model, In
   Index wanted =
       std::min(plan.n_classes + (has_own_matrices ? seeds.n_with_own_matrices : seeds.n_simple),
                (2 * most_k) + 2);
-  if (plan.is_k_given) wanted = with_surplus(plan, plan.most_k);
+  if (plan.is_k_given) wanted = plan.search.seeds.enough_for(plan.most_k);
   wanted = std::min(wanted, std::max(affordable, plan.least_k + 2));
   // Later rounds differ in their number of seeds too.
   if (round > 1)
@@ -130,9 +124,10 @@ class Rounds {
  private:
   [[nodiscard]] Fit walk(const Path& path, Index round, Random random) const {
     // A start with far more components than the leader has only makes up for a poor model.
-    const Index most_k = finalists_.empty() || path.model == finalists_[0].mixture.model
-                             ? plan_.most_k
-                             : std::min(plan_.most_k, with_surplus(plan_, finalists_[0].k()) - 1);
+    const Index most_k =
+        finalists_.empty() || path.model == finalists_[0].mixture.model
+            ? plan_.most_k
+            : std::min(plan_.most_k, plan_.search.seeds.enough_for(finalists_[0].k()) - 1);
     if (path.is_divisive) return divide(refiner_, path.model, most_k, random);
     const Seeding seeding = plan_.options.seeding;
     if (path.is_proposed) {

@@ -1,6 +1,8 @@
 #include "search/search.hpp"
 
+#include "search/doubling.hpp"
 #include "search/patches.hpp"
+#include "search/paths.hpp"
 #include "search/rounds.hpp"
 
 namespace mixscout {
@@ -21,6 +23,31 @@ Fit carried_to(const Refiner& refiner, Fit fit) {
   refiner.refine(fit, random);
   if (rows.table() != nullptr) remove_patches(refiner, fit);
   return fit;
+}
+
+/// A better fit with far more components, if the refiner's rows hide many groups from this one.
+std::optional<Fit> with_many_groups(const Refiner& on_largest, const RowSet& whole,
+                                    const Fit& fit) {
+  const Plan& plan = on_largest.plan();
+  Random random(derive(~plan.options.seed, 2));
+  std::optional<Clumps> clumps = find_clumps(plan, on_largest.rows(), fit.mixture, random);
+  if (!clumps) return {};
+  clumps->k = plan.search.seeds.enough_for(clumps->k);
+  const Index wanted = plan.search.doubling.rows_each * clumps->k;
+  const bool needs_rows = whole.table() == nullptr && wanted > on_largest.rows().table()->rows();
+  const Table table = needs_rows ? whole.resample(*plan.prepared, wanted) : Table();
+  const RowSet rows =
+      needs_rows ? RowSet(table, *plan.prepared, whole.runtime()) : on_largest.rows();
+  const Refiner refiner(plan, rows, on_largest.log());
+  Fit few = fit;
+  e_step(rows, plan.objective, few);
+  Fit many = descend(refiner, seeded_in(plan, rows, *clumps, random), random);
+  if (!many.beats(few)) return {};
+  if (std::ranges::count(plan.models, many.mixture.model) == 0) {
+    std::vector<Fit> allowed = refiner.previews(many);
+    many = std::move(*std::ranges::min_element(allowed, {}, &Fit::score));
+  }
+  return carried_to(refiner, std::move(many));
 }
 
 /// The model that is expected to win when there are `n_rows`, which is tried on them only if it
@@ -58,12 +85,16 @@ Fit search(const Plan& plan, const RowSet& whole, TrialLog& log, const Matrix& p
   const Refiner on_working(plan, working, log);
   Fit fit = run_rounds(on_working, proposed);
   remove_patches(on_working, fit);
-  if (whole.table() == &prepared.table) return fit;
   const Refiner on_whole(plan, whole, log);
-  if (whole.table() != nullptr) return carried_to(on_whole, std::move(fit));
+  if (whole.table() != nullptr) {
+    if (std::optional<Fit> many = with_many_groups(on_whole, whole, fit)) return std::move(*many);
+    return whole.table() == &prepared.table ? fit : carried_to(on_whole, std::move(fit));
+  }
 
   const RowSet larger(prepared.larger, prepared, whole.runtime());
   const Refiner on_larger(plan, larger, log);
+  if (std::optional<Fit> many = with_many_groups(on_larger, whole, fit))
+    return carried_to(on_whole, std::move(*many));
   fit = carried_to(on_larger, std::move(fit));
   Fit rival = under_model_for(whole.weight(), on_larger, fit);
   if (rival.mixture.model != fit.mixture.model) {

@@ -11,11 +11,8 @@ void run_lloyd(const Matrix& points, const Vector& weights, int most_steps, Seed
   PassSpec request;
   request.assignment = Assignment::nearest;
   request.order = MomentOrder::means;
+  request.density = euclidean_density(seeds.centres);
   Density& density = request.density;
-  density.form = DensityForm::diagonal;
-  density.centres = seeds.centres;
-  density.offsets = Vector::Zero(seeds.centres.rows());
-  density.factors = Matrix::Ones(seeds.centres.rows(), seeds.centres.cols());
   Samples samples(points);
   samples.weights = {weights.data(), weights.data() + weights.size()};
   Labels before;

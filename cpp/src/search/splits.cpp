@@ -117,6 +117,17 @@ std::optional<Split> best_split(const Plan& plan, const RowSet& rows, const Mixt
                best.statistics.log_likelihood - one.statistics.log_likelihood};
 }
 
+/// The local fits give the parent a covariance of its own, but under a shared one it has none, and
+/// gains more. This is the gain if no row changes sides.
+double gain_under_shared(const Split& split, const Matrix& whitener, double total) {
+  const double mass = split.remainder.mass + split.added.mass;
+  const double share = split.added.mass / mass;
+  const Matrix gap = (split.added.mean - split.remainder.mean).transpose();
+  const double between = mass * share * (1 - share) * Factor(whitener).apply(gap).squaredNorm();
+  return (0.5 * total * std::log1p(between / total)) +
+         (mass * ((share * std::log(share)) + ((1 - share) * std::log1p(-share))));
+}
+
 }  // namespace
 
 std::vector<Split> propose_splits(const Plan& plan, const RowSet& rows, const Matrix& points,
@@ -131,6 +142,11 @@ std::vector<Split> propose_splits(const Plan& plan, const RowSet& rows, const Ma
   std::vector<Split> splits;
   for (std::optional<Split>& split : found) {
     if (split) splits.push_back(std::move(*split));
+  }
+  if (is_elliptical(fit.mixture) && fit.mixture.model.is_shared()) {
+    const Matrix whitener = Covariance(fit.mixture.covariances[0]).whitener();
+    for (Split& split : splits)
+      split.gain = std::max(split.gain, gain_under_shared(split, whitener, rows.weight()));
   }
   std::ranges::stable_sort(splits, std::greater{}, &Split::gain);
   return splits;

@@ -25,9 +25,25 @@ void TrialLog::add(const Plan& plan, const RowSet& rows, const Fit& fit) {
   }
   const Trial trial = trial_of(rows, fit);
   const std::scoped_lock lock(mutex_);
-  const auto [entry, is_new] =
-      best_.try_emplace({trial.n_rows, fit.k(), trial.model.code()}, trial);
-  if (!is_new && trial.criterion < entry->second.criterion) entry->second = trial;
+  const Key key{trial.n_rows, fit.k(), trial.model.code()};
+  const auto [entry, is_new] = best_.try_emplace(key, trial);
+  if (!is_new && trial.criterion >= entry->second.criterion) return;
+  entry->second = trial;
+  leaders_[key] = {fit.mixture, fit.statistics, fit.score, true, {}};
+  if (std::ssize(leaders_) <= plan.search.final_run.n_runners_up + 1) return;
+  leaders_.erase(std::ranges::max_element(leaders_, {}, [](const auto& leader) {
+    return std::pair(-std::get<0>(leader.first), leader.second.score);
+  }));
+}
+
+std::vector<Fit> TrialLog::runners_up(const RowSet& rows, const Mixture& chosen) const {
+  std::vector<Fit> fits;
+  for (const auto& [key, fit] : leaders_) {
+    const bool is_chosen = fit.k() == chosen.n_components() && fit.mixture.model == chosen.model;
+    if (std::get<0>(key) == rows.weight() && !is_chosen) fits.push_back(fit);
+  }
+  std::ranges::stable_sort(fits, {}, &Fit::score);
+  return fits;
 }
 
 std::vector<Trial> TrialLog::trials(const RowSet& rows, const Fit& chosen) const {

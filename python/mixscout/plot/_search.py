@@ -18,10 +18,11 @@ _STAGE_COLOURS = {"search": 4, "sem": 1, "em": 0, "cem": 2}
 
 
 def selection(model: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw the criterion of each model tried, less the best one, by number of components.
+    """Draw the search's score for each of `trials_`, less the best one, by number of components.
 
     Lower is better, and a star marks the choice. The scale is linear up to 10 and logarithmic
-    beyond. Models that were compared on a subsample are hollow.
+    beyond. Models that were compared on a subsample are hollow. The search drops a poor model
+    early, so a point far from the best may lie too high.
 
     Parameters
     ----------
@@ -34,15 +35,16 @@ def selection(model: Any, *, ax: Axes | None = None) -> Axes:
     matplotlib.axes.Axes
     """
     mixture = _mixture_of(model)
-    if not mixture.selection_:
-        raise ValueError("This mixture has no record of a search: its selection_ is empty")
-    chosen = mixture.selection_[0]
+    trials = mixture.trials_ or mixture.selection_
+    if not trials:
+        raise ValueError("This mixture has no record of a search: its trials_ is empty")
+    chosen = trials[0]
     curves: dict[str, dict[float, dict[int, float]]] = defaultdict(lambda: defaultdict(dict))
     # Backwards, so that the best of several trials of one model remains.
-    for trial in reversed(mixture.selection_):
+    for trial in reversed(trials):
         name = trial.get("covariance_type", mixture._family)
         curves[name][trial["n_rows"]][trial["n_components"]] = trial["delta"]
-    all_rows = max(trial["n_rows"] for trial in mixture.selection_)
+    all_rows = max(trial["n_rows"] for trial in trials)
 
     ax = _style.axes(ax)
     handles = []
@@ -58,10 +60,9 @@ def selection(model: Any, *, ax: Axes | None = None) -> Axes:
     handles += ax.plot(k, chosen["delta"], "k*", markersize=13, label="chosen")
     _style.legend(ax, handles)
     ax.set_yscale("symlog", linthresh=10)
-    ax.set_ylim(-2, 2 * max(10, *(trial["delta"] for trial in mixture.selection_)))
+    ax.set_ylim(-2, 2 * max(10, *(trial["delta"] for trial in trials)))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    criterion = mixture.criterion_.upper()
-    ax.set(xlabel="components", ylabel=f"{criterion} above the best")
+    ax.set(xlabel="components", ylabel="score above the best")
     return ax
 
 

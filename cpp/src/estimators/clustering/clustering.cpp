@@ -62,7 +62,7 @@ class Clusterer {
                            .n_rows = plan_.prepared->survey.weight,
                            .lower_bounds = {fit.history.back().objective},
                            .history = fit.history,
-                           .selection = log.trials(rows(), fit)};
+                           .trials = log.trials(rows(), fit)};
     // The far groups have all their rows in the sample.
     Vector& weights = summary.mixture.weights;
     weights.tail(fit.k() - n_sampled_components_) *= rate_;

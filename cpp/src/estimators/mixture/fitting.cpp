@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "em/iterate.hpp"
+#include "estimators/mixture/selection.hpp"
 #include "search/given_start.hpp"
 #include "search/search.hpp"
 
@@ -68,7 +69,11 @@ bool run_em(const Plan& plan, const RowSet& rows, Fit& fit, Assignment assignmen
                                  .least_k = has_sized ? kNever : plan.least_k,
                                  .stage = stage});
   m_step(plan.objective, fit.statistics, fit.mixture);
-  return status == Status::converged;
+  // As in scikit-learn, a single step of a warm start is compared with the last fit's.
+  const double bound = fit.history.back().objective;
+  return status == Status::converged ||
+         (options.max_iter == 1 && options.start.lower_bound &&
+          std::abs(bound - *options.start.lower_bound) < options.tol);
 }
 
 /// The chosen algorithm from the fit's mixture. A search has done SEM's work already, and has left
@@ -77,7 +82,8 @@ Outcome final_run(const Plan& plan, const RowSet& rows, Fit start, std::uint64_t
   const MixtureOptions& options = plan.options;
   const bool was_searched = plan.route == Route::search;
   Outcome outcome{std::move(start)};
-  if (options.algorithm == Algorithm::sem && !(was_searched && options.polish)) {
+  if (options.algorithm == Algorithm::sem &&
+      !((was_searched || options.start.lower_bound) && options.polish)) {
     outcome.converged = run_sem(plan, rows, outcome.fit, seed);
     if (!options.polish) return outcome;
   }
@@ -92,7 +98,8 @@ Outcome final_run(const Plan& plan, const RowSet& rows, Fit start, std::uint64_t
 Outcome follow_starts(const Plan& plan, const RowSet& rows, TrialLog& log) {
   const MixtureOptions& options = plan.options;
   const bool is_random = options.algorithm == Algorithm::sem ||
-                         (options.seeding != Seeding::given && options.start.means.size() == 0);
+                         (options.seeding != Seeding::given && options.start.means.size() == 0 &&
+                          !options.start.mixture);
   Outcome best;
   for (Index attempt = 0; attempt < (is_random ? options.n_init : 1); ++attempt) {
     const std::uint64_t seed = attempt == 0 ? options.seed : derive(~options.seed, attempt + 1);
@@ -107,6 +114,16 @@ Outcome follow_starts(const Plan& plan, const RowSet& rows, TrialLog& log) {
     }
   }
   return best;
+}
+
+/// A component below the automatic least size is the user's choice of k, and no fault of the fit.
+Termination termination_of(const Plan& plan, const Outcome& outcome) {
+  const bool is_size_stated = plan.objective.least_size.rule == LeastSize::Rule::stated &&
+                              plan.objective.criterion != Criterion::none;
+  if (has_collapsed(plan.objective, outcome.fit.mixture) ||
+      (is_size_stated && !outcome.fit.is_admissible))
+    return Termination::degenerate;
+  return outcome.converged ? Termination::converged : Termination::max_iter;
 }
 
 /// Labelled classes in their order, then the rest by their means, column by column.
@@ -147,13 +164,15 @@ MixtureSummary run_plan(const Plan& plan, const Data& data, Runtime& runtime,
 
   MixtureSummary summary;
   summary.criterion = plan.objective.criterion;
-  summary.selection = log.trials(rows, outcome.fit);
+  summary.selection = selection_of(plan, data, searches && table.is_complete ? merged : all, log,
+                                   outcome.fit.mixture);
+  summary.trials = log.trials(rows, outcome.fit);
+  summary.termination = runtime.termination(termination_of(plan, outcome));
   const bool start_fixes_order =
       plan.options.start.n_components() > 0 || plan.options.seeding == Seeding::given;
   summary.mixture =
       start_fixes_order ? std::move(outcome.fit.mixture) : in_canonical_order(outcome.fit.mixture);
-  summary.termination =
-      runtime.termination(outcome.converged ? Termination::converged : Termination::max_iter);
+
   summary.n_rows = prepared.survey.weight;
   summary.history = std::move(outcome.fit.history);
   for (const Iteration& iteration : summary.history) {

@@ -36,8 +36,10 @@ Preparation preparation_for(const Data& data, const Plan& plan, const Purpose& p
   const Index k = options.n_components.value_or(0);
   const bool searches = plan.route == Route::search;
   const bool has_ridge = has_covariances(plan.family) && options.reg_covar.value_or(0) > 0;
-  const bool is_start_whole = options.start.means.size() > 0 && options.start.weights.size() > 0 &&
-                              !options.start.precisions.empty();
+  const Start& start = options.start;
+  const bool is_start_whole =
+      start.mixture ||
+      (start.means.size() > 0 && start.weights.size() > 0 && !start.precisions.empty());
   Preparation preparation;
   preparation.table_rows =
       has_ridge && is_start_whole
@@ -152,7 +154,8 @@ Objective objective_for(const Plan& plan, const Purpose& purpose) {
       .criterion = options.criterion, .prior = prior_for(plan), .least_size = least_size_for(plan)};
   // Starting labels say where every row belongs, and the book sets none aside.
   const bool keeps_all = options.criterion == Criterion::none ||
-                         (options.seeding == Seeding::given && options.start.means.size() == 0);
+                         (options.seeding == Seeding::given && options.start.means.size() == 0 &&
+                          !options.start.mixture);
   if (!options.reg_covar && !options.noise && !keeps_all) {
     objective.outlier_log_widths =
         outlier_widths(plan.family, {profile.centre, profile.scale, objective.prior.floor})

@@ -114,6 +114,7 @@ void restore_varying_columns(Stream& stream, const Plan& plan) {
     add_to_diagonal(covariance, volume * spread);
   }
   mixture.informative_columns = profile.map.kept_if_some();
+  mixture.slopes = {};
 }
 
 void step(Stream& stream, const Statistics& statistics, double weight, Runtime& runtime) {

@@ -6,6 +6,7 @@
 #include "data/table.hpp"
 #include "em/e_step.hpp"
 #include "em/m_step.hpp"
+#include "engine/value_checks.hpp"
 
 namespace mixscout {
 namespace {
@@ -49,8 +50,8 @@ double complete_log_likelihood(const Statistics& statistics, const Mixture& mixt
 Statistics statistics_of(const Stream& stream, const Samples& rows, Runtime& runtime) {
   const bool is_hard = stream.options.algorithm == Algorithm::cem;
   Statistics statistics = e_step(
-      RowSet(rows, stream.survey.has_missing.any(), runtime), {.prior = prior_of(stream)},
-      stream.summary.mixture,
+      RowSet(rows, check_weights_and_labels(rows), stream.survey.has_missing.any(), runtime),
+      {.prior = prior_of(stream)}, stream.summary.mixture,
       {.assignment = is_hard ? Assignment::hard : Assignment::soft, .order = order_of(stream)});
   for (Moments& moments : statistics.components) {
     if (moments.scatter.size() > 0) add_to_diagonal(moments.scatter, moments.mass * stream.floor);

@@ -1,0 +1,13 @@
+// The figures that users cite: the plain criterion of finished fits, on all the rows.
+#pragma once
+
+#include "search/trials.hpp"
+
+namespace mixscout {
+
+/// The chosen mixture's row, then those of the runners-up that EM finishes on `rows`, which are all
+/// the data. The log's other fits saw a sample or were cut short, and so cannot be compared.
+std::vector<Trial> selection_of(const Plan& plan, const Data& data, const RowSet& rows,
+                                const TrialLog& log, const Mixture& chosen);
+
+}  // namespace mixscout

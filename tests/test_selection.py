@@ -1,0 +1,63 @@
+"""The number of components at any scale, and the figures that are reported for the choice."""
+
+import itertools
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_iris
+from sklearn.metrics import adjusted_rand_score as ari
+
+import mixscout as ms
+from tests import everyday_mixtures as everyday
+
+IRIS = load_iris().data
+
+
+@pytest.mark.parametrize("case", [everyday.hundred_on_a_grid, everyday.two_hundred_in_ten_columns])
+def test_hundreds_of_groups(case):
+    X, y, _ = case(np.random.default_rng(0))
+    model = ms.GaussianMixture(random_state=0).fit(X)
+    assert model.n_components_ == y.max() + 1
+    assert ari(y, model.labels_) > 0.95
+
+
+@pytest.mark.parametrize(("side", "n_axes", "is_turned"), [(8, 2, 0), (2, 6, 0), (2, 6, 1)])
+def test_a_grid_among_columns_of_noise(side, n_axes, is_turned):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(6400, 10))
+    X[:, :n_axes] += 6 * np.tile(list(itertools.product(range(side), repeat=n_axes)), (100, 1))
+    if is_turned:
+        X = X @ np.linalg.qr(rng.normal(size=(10, 10)))[0]
+    assert ms.GaussianMixture(random_state=0).fit(X).n_components_ == 64
+
+
+@pytest.mark.parametrize("criterion", ["bic", "icl", "aic"])
+@pytest.mark.parametrize("kind", ["rounded", "outlier", "dependent", "weighted", "large"])
+def test_a_fit_has_one_criterion(kind, criterion):
+    rng = np.random.default_rng(0)
+    X = {
+        "outlier": np.r_[IRIS, [[100] * 4]],
+        "dependent": np.c_[IRIS, IRIS.sum(axis=1)],
+        "large": everyday.blobs(rng, [15_000] * 2, 2)[0].round(1),
+    }.get(kind, IRIS)
+    weights = rng.uniform(100, 300, len(X)) if kind == "weighted" else None
+    model = ms.GaussianMixture(criterion=criterion, random_state=0).fit(X, sample_weight=weights)
+    value = getattr(model, criterion)(X, weights)
+    assert model.selection_[0]["criterion"] == pytest.approx(value, rel=1e-9)
+    assert f"{value:.1f}" in model.summary()
+    assert len({row["n_rows"] for row in model.selection_}) == 1
+    assert min(row["delta"] for row in model.selection_) == 0
+
+
+def test_runners_up_are_as_good_as_direct_fits():
+    selection = ms.GaussianMixture(random_state=0).fit(IRIS).selection_
+    assert len(selection) > 1
+    for row in selection:
+        direct = ms.GaussianMixture(row["n_components"], covariance_type=row["covariance_type"])
+        assert row["criterion"] < direct.set_params(random_state=0).fit(IRIS).bic(IRIS) + 2
+
+
+def test_all_models_reach_mclusts_choice():
+    model = ms.GaussianMixture(covariance_type="all", random_state=0).fit(IRIS)
+    assert len({trial["covariance_type"] for trial in model.trials_}) == 14
+    assert model.bic(IRIS) < 561.728 + 2  # Mclust 6.0.0: VEV with two components.
