@@ -12,7 +12,8 @@ constexpr double kLeastMass = 2.2e-15;
 std::vector<Moments> with_starved_kept(std::vector<Moments> components, const Mixture& old,
                                        double starved_mass) {
   // A change of covariance model drops the old covariances.
-  const bool has_old = old.n_components() == std::ssize(components) && has_covariances(old) != old.covariances.empty();
+  const bool has_old = old.n_components() == std::ssize(components) &&
+                       has_covariances(old) != old.covariances.empty();
   for (Index j = 0; j < std::ssize(components); ++j) {
     Moments& moments = components[j];
     if (moments.mass > starved_mass) continue;

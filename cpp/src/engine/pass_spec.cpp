@@ -37,8 +37,10 @@ bool fits(const BlockDensity& block, Index k, Index d) {
            block.factors.cols() == std::max(n_levels, b))) &&
          (!shared || (block.scales.size() == k && block.origin.size() == b)) &&
          is_empty_or(block.origin, b) &&
- block.shapes.size() == (block.is_overdispersed && block.form != DensityForm::given ? k * b : 0) &&
- (!block.is_overdispersed || (block.values == Values::counts && block.degrees_of_freedom.size() == 0)) &&
+         block.shapes.size() ==
+             (block.is_overdispersed && block.form != DensityForm::given ? k * b : 0) &&
+         (!block.is_overdispersed ||
+          (block.values == Values::counts && block.degrees_of_freedom.size() == 0)) &&
          (block.cell_offsets.size() == 0 ||
           (block.cell_offsets.rows() == k && block.cell_offsets.cols() == b)) &&
          is_empty_or(block.degrees_of_freedom, block.form <= DensityForm::diagonal ? k : 0) &&

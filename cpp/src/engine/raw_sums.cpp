@@ -39,7 +39,8 @@ auto append_averages(Moments& moments, Index count) {
   return moments.averages.tail(count);
 }
 
-/// The mean must have been read. A filled gap lies at the centre m, and so adds nothing to its shift.
+/// The mean must have been read. A filled gap lies at the centre m, and so adds nothing to its
+/// shift.
 template <class T>
 void read_overdispersion(const kernels::BlockPlan<T>& block, Index component, const double* fields,
                          Moments& moments) {
@@ -74,7 +75,8 @@ void read_tails(double v, const double* fields, Moments& moments) {
 template <class T>
 void read_levels(const kernels::BlockPlan<T>& block, const double* counts, Moments& moments) {
   const int* first = block.levels.first;
-  append_averages(moments, first[block.d]) = reciprocal_of(moments.mass) * Eigen::Map<const Vector>(counts, first[block.d]);
+  append_averages(moments, first[block.d]) =
+      reciprocal_of(moments.mass) * Eigen::Map<const Vector>(counts, first[block.d]);
   for (Index a = 0; a < block.d; ++a) {
     double total = 0;
     double codes = 0;

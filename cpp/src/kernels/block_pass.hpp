@@ -82,7 +82,9 @@ class BlockPass {
 
   [[nodiscard]] bool has_counts() const { return plan_.log_factorials != nullptr; }
 
-  [[nodiscard]] bool suits_winners() const { return !has_levels_ && !overdispersion_.any() && moments_.suits_winners(); }
+  [[nodiscard]] bool suits_winners() const {
+    return !has_levels_ && !overdispersion_.any() && moments_.suits_winners();
+  }
 
   void add_to_winners(const Rows& rows, const RowState<T>& state, double* sums) {
     moments_.add_to_winners(rows, tile_, state, sums);

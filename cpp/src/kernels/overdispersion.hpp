@@ -39,8 +39,8 @@ class Overdispersion {
            double* sums) const {
     for (int j = 0; j < plan_.k; ++j) {
       const T* shares = all_shares + (j * kPitch<T>);
-      double* fields = sums + plan_.first_record + (j * plan_.record_stride) +
-                       record_size(plan_.order, plan_.d);
+      double* fields =
+          sums + plan_.first_record + (j * plan_.record_stride) + record_size(plan_.order, plan_.d);
       for (int a = 0; a < plan_.d; ++a) {
         Pack<T> squares = {}, digammas = {}, trigammas = {};
         for (int row = 0; row < tile.padded_rows; row += kLanes<T>) {
@@ -98,10 +98,13 @@ class Overdispersion {
     const Pack<T> square = v * v;
     const Pack<T> reciprocal = T(1) / product;
     const Pack<T> steps = first * reciprocal;
-    digammas += share * (log_from_one<T>(w) - (T(0.5) * v) - steps -
-                         (square * polynomial({1. / 12, -1. / 120, 1. / 252, -1. / 240, 1. / 132}, square)));
-    trigammas += share * ((v * polynomial({1., 1. / 6, -1. / 30, 1. / 42, -1. / 30, 5. / 66}, square)) +
-                          (T(0.5) * square) + (steps * steps) - (second * reciprocal));
+    digammas +=
+        share *
+        (log_from_one<T>(w) - (T(0.5) * v) - steps -
+         (square * polynomial({1. / 12, -1. / 120, 1. / 252, -1. / 240, 1. / 132}, square)));
+    trigammas +=
+        share * ((v * polynomial({1., 1. / 6, -1. / 30, 1. / 42, -1. / 30, 5. / 66}, square)) +
+                 (T(0.5) * square) + (steps * steps) - (second * reciprocal));
   }
 
   const BlockPlan<T>& plan_;

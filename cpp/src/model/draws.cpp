@@ -31,24 +31,22 @@ double draw_count(double rate, Random& random) {
   }
 }
 
-
-  // By the method of Marsaglia and Tsang (2000).
-  double draw_gamma(double shape, Random& random) {
- static const Ziggurat normal;
-    if (shape < 1) {
-      const double shrink = std::exp(-random.exponential() / shape);
-      return shrink * draw_gamma(shape + 1, random);
-    }
-    const double base = shape - (1. / 3);
-    for (;;) {
-      const double z = normal(random);
-      const double root = 1 + (z / std::sqrt(9 * base));
-      const double cube = root * root * root;
-      if (root > 0 &&
-          -random.exponential() < (0.5 * z * z) + (base * (1 - cube + std::log(cube)))) {
-        return base * cube;
-      }
+// By the method of Marsaglia and Tsang (2000).
+double draw_gamma(double shape, Random& random) {
+  static const Ziggurat normal;
+  if (shape < 1) {
+    const double shrink = std::exp(-random.exponential() / shape);
+    return shrink * draw_gamma(shape + 1, random);
+  }
+  const double base = shape - (1. / 3);
+  for (;;) {
+    const double z = normal(random);
+    const double root = 1 + (z / std::sqrt(9 * base));
+    const double cube = root * root * root;
+    if (root > 0 && -random.exponential() < (0.5 * z * z) + (base * (1 - cube + std::log(cube)))) {
+      return base * cube;
     }
   }
+}
 
 }  // namespace mixscout

@@ -78,7 +78,9 @@ class NegativeBinomial final : public FamilyRules {
   // That of a normal law, less 2 for each column as the tail is long beside a normal one.
   [[nodiscard]] Vector log_peaks(const Mixture& mixture,
                                  const Density& /*density*/) const override {
-    return ((-0.5 * (2 * std::numbers::pi * variances(mixture).array()).log1p()) - 2).rowwise().sum();
+    return ((-0.5 * (2 * std::numbers::pi * variances(mixture).array()).log1p()) - 2)
+        .rowwise()
+        .sum();
   }
 
   void estimate(std::span<const Moments> moments, const Prior& prior,
@@ -93,7 +95,8 @@ class NegativeBinomial final : public FamilyRules {
              const Vector& floors) const override {
     FamilyRules::place(mixture, component, moments, floors);
     if (mixture.dispersions.size() == mixture.means.size()) return;
-    mixture.dispersions.setConstant(mixture.n_components(), mixture.n_columns(), kStartingDispersion);
+    mixture.dispersions.setConstant(mixture.n_components(), mixture.n_columns(),
+                                    kStartingDispersion);
   }
 
   [[nodiscard]] Index n_averages(const Mixture& /*blank*/, Index d) const override {
@@ -143,7 +146,8 @@ class NegativeBinomial final : public FamilyRules {
     return [&](Index j, Random& random, double* row) {
       for (Index a = 0; a < mixture.n_columns(); ++a) {
         const double dispersion = mixture.dispersions(j, a);
-        row[a] = draw_count(mixture.means(j, a) * dispersion * draw_gamma(1 / dispersion, random), random);
+        row[a] = draw_count(mixture.means(j, a) * dispersion * draw_gamma(1 / dispersion, random),
+                            random);
       }
     };
   }

@@ -129,7 +129,9 @@ class Student final : public Gaussian {
                                            mixture.tails.fixed.value_or(kStartingFreedom));
   }
 
-  [[nodiscard]] Index n_averages(const Mixture& /*blank*/, Index /*d*/) const override { return kAverages; }
+  [[nodiscard]] Index n_averages(const Mixture& /*blank*/, Index /*d*/) const override {
+    return kAverages;
+  }
 
   [[nodiscard]] Vector implied_averages(const Mixture& mixture, Index component) const override {
     return Vector::Unit(kAverages, kReciprocal) / mixture.degrees_of_freedom[component];
