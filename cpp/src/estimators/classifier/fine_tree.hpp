@@ -15,6 +15,6 @@ struct FineTree {
   Labels clusters;  ///< Of each component, at the level that the clustering chooses.
 };
 
-FineTree fine_tree_of(const Plan& plan, const Data& data, Runtime& runtime);
+FineTree fine_tree_of(const Plan& base, const Data& data, Runtime& runtime);
 
 }  // namespace mixscout::classifier

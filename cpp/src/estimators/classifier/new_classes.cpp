@@ -328,6 +328,7 @@ Discovery find_new_classes(const Sample& sample, const FineTree& tree, const Fol
   groups.resize(std::min(std::ssize(groups), rules.count.value_or(rules.most)));
   while (std::ssize(groups) < rules.count.value_or(0) && scan.add_class(groups)) runtime.poll();
   std::vector<Found> classes;
+  classes.reserve(groups.size());
   for (const Candidate& group : groups)
     classes.push_back({group.facts, census.rows_of(group.leaves)});
   while (std::ssize(classes) < rules.count.value_or(0)) halve_largest(sample, classes);

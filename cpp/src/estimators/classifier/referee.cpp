@@ -18,7 +18,7 @@ constexpr double kLabelNoise = 0.01;
 constexpr double kEvenness = 1;
 constexpr double kTotalWeight = 0.6;
 
-constexpr int kMostSteps = 50;
+constexpr int kMostSteps = 50, kMostHalvings = 10;
 constexpr double kTolerance = 1e-6;
 
 /// The penalty on the weights is w' Q w - 2 kTotalWeight sum w + kTotalWeight^2. This is Q.
@@ -122,7 +122,8 @@ Referee::Pool Referee::pool(const std::vector<Matrix>& votes) const {
   for (int n_steps = 0; n_steps < kMostSteps; ++n_steps) {
     const Pool step = direction(votes, best);
     const double before = best.loss;
-    for (double length = 1; length > 1e-3 && best.loss == before; length /= 2) {
+    for (int halvings = 0; halvings < kMostHalvings && best.loss == before; ++halvings) {
+      const double length = std::ldexp(1.0, -halvings);
       Pool next = scored((best.weights + (length * step.weights)).cwiseMax(0),
                          best.offsets + (length * step.offsets));
       if (next.loss < before) best = std::move(next);

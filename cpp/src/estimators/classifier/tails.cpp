@@ -52,7 +52,7 @@ double shrunk_quantile(const Vector& values, const Vector& weights, const std::v
   return prior + (n / (n + prior_rows) * (quantile(values(rows), weights(rows), level) - prior));
 }
 
-const ClassTails& checked(const ClassTails& tails, Index n_columns, Index n_classes) {
+Mixture checked_components(const ClassTails& tails, Index n_columns, Index n_classes) {
   const Mixture& components = tails.components;
   components.validate();
   require(is_elliptical(components) && !components.noise && components.n_columns() == n_columns &&
@@ -63,7 +63,7 @@ const ClassTails& checked(const ClassTails& tails, Index n_columns, Index n_clas
               (tails.degrees_of_freedom.array() >= kLeastFreedom).all() &&
               (tails.degrees_of_freedom.array() <= kMostFreedom).all(),
           "the tails need a positive scale and degrees of freedom for each class");
-  return tails;
+  return components;
 }
 
 }  // namespace
@@ -134,7 +134,7 @@ ClassTails normal_tails(const Mixture& mixture) {
 }
 
 TailLaws::TailLaws(const ClassTails& tails, Index n_columns, Index n_classes)
-    : distances_(checked(tails, n_columns, n_classes).components),
+    : distances_(checked_components(tails, n_columns, n_classes)),
       scales_(tails.scales),
       freedoms_(tails.degrees_of_freedom) {
   for (const double freedom : freedoms_) laws_.push_back(law_of(n_columns, freedom));
