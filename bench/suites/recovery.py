@@ -6,6 +6,7 @@ from statistics import mean, median
 from typing import Any
 
 import numpy as np
+from scipy.spatial.distance import pdist
 from sklearn.cluster import KMeans
 
 import mixscout as ms
@@ -52,6 +53,35 @@ def choice_of_k(settings: Settings) -> Iterator[Figure]:
     """Centres 4.5 deviations apart; n 400-20,000, d 1-12, k 1-25, 40 rows a class or more."""
     for kind in filter(settings.wants, GAUSSIAN_KINDS):
         yield _rate("Right k", kind, partial(_choose_k, kind), settings.scaled(50), 95)
+
+
+def _layout(kind: str, k: int, d: int, rng: np.random.Generator) -> Floats:
+    """Return k centres whose nearest pair is one unit apart."""
+    if kind == "random":
+        centres = rng.uniform(size=(k, d))
+        return np.asarray(centres / pdist(centres).min())
+    n_axes = d if kind == "grid" else 2
+    side = int(np.ceil(k ** (1 / n_axes)))
+    digits = np.arange(k)[:, None] // side ** np.arange(n_axes) % side
+    if kind == "grid":
+        return np.asarray(digits, float)
+    return np.c_[
+        digits[:, 0] + digits[:, 1] % 2 / 2, digits[:, 1] * 0.75**0.5, np.zeros((k, d - 2))
+    ]
+
+
+def _count_many(kind: str, seed: int) -> str | None:
+    rng = np.random.default_rng(seed)
+    k, d = _log_uniform(rng, 50, 500), _log_uniform(rng, 2, 20)
+    X = rng.normal(np.repeat(6 * _layout(kind, k, d, rng), 100, axis=0))
+    found = ms.GaussianMixture(random_state=seed).fit(X).n_components_
+    return None if found == k else f"d = {d}, {found} for {k}"
+
+
+def many_groups(settings: Settings) -> Iterator[Figure]:
+    """Centres 6 deviations apart; k 50-500, d 2-20, 100 rows a group."""
+    for kind in filter(settings.wants, ("grid", "hexagonal", "random")):
+        yield _rate("Right k of many", kind, partial(_count_many, kind), settings.scaled(20), 95)
 
 
 def _find_rare_class(seed: int) -> str | None:
@@ -195,6 +225,7 @@ def hard(settings: Settings) -> Iterator[Figure]:
 
 PARTS = {
     "k": choice_of_k,
+    "many": many_groups,
     "rare": rare_class,
     "example": book_example,
     "missing": missing,

@@ -78,8 +78,12 @@ std::vector<Index> flat_columns(const Matrix& points, double most_kurtosis) {
 
 class Doubling {
  public:
-  Doubling(const Plan& plan, const RowSet& rows, Random& random)
-      : plan_(plan), options_(plan.search.doubling), rows_(rows), random_(random) {}
+  Doubling(const Plan& plan, const RowSet& rows, bool are_overlapping, Random& random)
+      : plan_(plan),
+        options_(plan.search.doubling),
+        rows_(rows),
+        are_overlapping_(are_overlapping),
+        random_(random) {}
 
   /// At most so many evenly spaced rows, embedded, less those that have gaps.
   [[nodiscard]] Table complete_points(Index most) const {
@@ -95,8 +99,9 @@ class Doubling {
   std::optional<Clumps> in(const Matrix& space, const Mixture& mixture, const Table& rough_points,
                            Index most_k) {
     Clumps clumps{mixture.n_components(), space};
-    if (clumping(rough_points, clumps.projection, mixture, options_.rough_queries) <
-        options_.rough_clumping)
+    const bool is_suspect = mixture.n_components() >= options_.suspect_k && are_overlapping_;
+    if (!is_suspect && clumping(rough_points, clumps.projection, mixture, options_.rough_queries) <
+                           options_.rough_clumping)
       return {};
     const Table points = complete_points(options_.points);
     if (clumping(points, clumps.projection, mixture, options_.queries) < options_.clumping)
@@ -107,8 +112,11 @@ class Doubling {
       Fit fit = seeded_in(plan_, rows_, clumps, random_);
       iterate(rows_, plan_.objective, fit, {.max_steps = options_.em_steps});
       clumps.projection = whitened(space, fit.mixture);
-      if (clumping(points, clumps.projection, fit.mixture, options_.queries) < options_.clumping)
-        return clumps;
+      if (clumping(points, clumps.projection, fit.mixture, options_.queries) > options_.clumping)
+        continue;
+      // The pooled covariance hides an axis along which every component still spans two groups.
+      if (clumping(points, space, fit.mixture, options_.queries) < options_.clumping) return clumps;
+      clumps.projection = space;
     }
     return {};
   }
@@ -156,13 +164,15 @@ class Doubling {
   const Plan& plan_;
   const SearchOptions::Doubling& options_;
   const RowSet& rows_;
+  bool are_overlapping_;
   Random& random_;
 };
 
 }  // namespace
 
-std::optional<Clumps> find_clumps(const Plan& plan, const RowSet& rows, const Mixture& mixture,
+std::optional<Clumps> find_clumps(const Plan& plan, const RowSet& rows, const Fit& fit,
                                   Random& random) {
+  const Mixture& mixture = fit.mixture;
   const SearchOptions::Doubling& options = plan.search.doubling;
   const Index most_k =
       std::min(plan.most_k, static_cast<Index>(rows.weight() / plan.search.seeds.rows_each));
@@ -170,7 +180,10 @@ std::optional<Clumps> find_clumps(const Plan& plan, const RowSet& rows, const Mi
       rows.table()->rows() < options.least_rows || plan.profile().d() > options.most_columns ||
       rows.runtime().stopped())
     return {};
-  Doubling doubling(plan, rows, random);
+  double mass = 0;
+  for (const Moments& moments : fit.statistics.components) mass += moments.mass;
+  Doubling doubling(plan, rows, fit.statistics.uncertainty > options.suspect_uncertainty * mass,
+                    random);
   const Table points = doubling.complete_points(options.rough_points);
   const Matrix columns = continuous_columns(plan);
   if (2 * points.rows() < options.least_rows || columns.cols() == 0) return {};

@@ -13,8 +13,8 @@ struct Clumps {
   Matrix projection;
 };
 
-/// Nothing unless the rows, which are a table, hold many groups that the mixture hides.
-std::optional<Clumps> find_clumps(const Plan& plan, const RowSet& rows, const Mixture& mixture,
+/// Nothing unless the rows, which are a table, hold many groups that the fit hides.
+std::optional<Clumps> find_clumps(const Plan& plan, const RowSet& rows, const Fit& fit,
                                   Random& random);
 
 /// A blank mixture with a shared covariance, and the statistics of a seed's rows for each

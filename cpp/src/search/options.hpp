@@ -122,11 +122,14 @@ struct SearchOptions {
     Index least_rows = 1024;  ///< With fewer, the seeds of the paths are enough.
     /// Clumping is measured with so many rows and draws, among so many other rows: first roughly,
     /// and in earnest only if that gives at least rough_clumping.
-    Index rough_queries = 48, rough_points = 4096, queries = 384, points = 16384;
+    Index rough_queries = 48, rough_points = 4096, queries = 768, points = 16384;
     double rough_clumping = 0.56;
-    /// Four standard errors above 1/2, with a margin for components that are not quite normal.
+    /// So many components that overlap so much (uncertainty over n) get the earnest test at once.
+    Index suspect_k = 12;
+    double suspect_uncertainty = 0.1;
+    /// Nearly four standard errors above 1/2.
     /// Groups six deviations apart on a plane give 0.7 to 0.8.
-    double clumping = 0.6;
+    double clumping = 0.555;
     /// A column is tested if its rounding is below this share of its variance.
     double most_rounding = 1e-3;
     /// A direction is flat below this excess kurtosis, which is -1.2 for a uniform law.

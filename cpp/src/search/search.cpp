@@ -30,7 +30,7 @@ std::optional<Fit> with_many_groups(const Refiner& on_largest, const RowSet& who
                                     const Fit& fit) {
   const Plan& plan = on_largest.plan();
   Random random(derive(~plan.options.seed, 2));
-  std::optional<Clumps> clumps = find_clumps(plan, on_largest.rows(), fit.mixture, random);
+  std::optional<Clumps> clumps = find_clumps(plan, on_largest.rows(), fit, random);
   if (!clumps) return {};
   clumps->k = plan.search.seeds.enough_for(clumps->k);
   const Index wanted = plan.search.doubling.rows_each * clumps->k;

@@ -7,6 +7,7 @@ namespace mixscout {
 
 /// The chosen mixture's row, then those of the runners-up that EM finishes on `rows`, which are all
 /// the data. The log's other fits saw a sample or were cut short, and so cannot be compared.
+/// Empty if the plan wants no runners-up.
 std::vector<Trial> selection_of(const Plan& plan, const Data& data, const RowSet& rows,
                                 const TrialLog& log, const Mixture& chosen);
 
