@@ -192,6 +192,12 @@ std::optional<Clumps> find_clumps(const Plan& plan, const RowSet& rows, const Fi
   // Those directions let in some noise, and columns do not.
   const std::vector<Index> axes = flat_columns(continuous, options.flat_kurtosis);
   if (std::ssize(axes) >= flat.cols()) flat = take_columns(columns, axes);
+  const Matrix all = doubling.whitened(columns, mixture);
+  // Among groups in many dimensions a direction or two can be flat by chance, and would mislead.
+  const bool is_doubtful = mixture.n_components() > plan.search.seeds.n_simple && flat.cols() <= 2;
+  if (is_doubtful) {
+    if (auto clumps = doubling.in(all, mixture, points, most_k)) return clumps;
+  }
   if (flat.cols() > 0) {
     // Components may lie along lines of groups, and their own metric would then hide the gaps.
     const Matrix projected = points.values * flat;
@@ -200,7 +206,7 @@ std::optional<Clumps> find_clumps(const Plan& plan, const RowSet& rows, const Fi
             doubling.in(flat * deviations.cwiseInverse().asDiagonal(), mixture, points, most_k))
       return clumps;
   }
-  return doubling.in(doubling.whitened(columns, mixture), mixture, points, most_k);
+  return is_doubtful ? std::nullopt : doubling.in(all, mixture, points, most_k);
 }
 
 Fit seeded_in(const Plan& plan, const RowSet& rows, const Clumps& clumps, Random& random) {
