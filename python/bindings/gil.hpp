@@ -38,14 +38,18 @@ class GilReleased {
     runs_exit = Py_IsInitialized() == 0;
     state_ = PyEval_SaveThread();
   }
-  ~GilReleased() {
-    const SleepAtExit guard;
-    PyEval_RestoreThread(state_);
-  }
+  ~GilReleased() { restore(state_); }
   GilReleased(const GilReleased&) = delete;
   GilReleased& operator=(const GilReleased&) = delete;
 
  private:
+  /// A function of its own: unwinding aborts at a destructor's frame, before it would reach the
+  /// guard.
+  [[gnu::noinline]] static void restore(PyThreadState* state) {
+    const SleepAtExit guard;
+    PyEval_RestoreThread(state);
+  }
+
   PyThreadState* state_;
 };
 
