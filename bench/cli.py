@@ -53,7 +53,7 @@ def _parser() -> argparse.ArgumentParser:
             add("--quick", action="store_true", help="fewer and smaller cases: a few minutes")
             add("--no-cpp", dest="cpp", action="store_false", help="time the Python calls only")
         if suite is quality:
-            add("--data", type=Path, required=True, help="a folder of CSV files, label last")
+            add("--data", type=Path, required=True, help="CSV files; the corpus is DATA/../corpus")
             add("--reference", type=Path, help="the peers' results (default: DATA/../reference)")
     draw = commands.add_parser("chart", help=chart.__doc__)
     draw.add_argument("results", type=Path, nargs="+", help="files written by --json")

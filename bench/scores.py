@@ -16,6 +16,13 @@ def ari(truth: Labels, labels: Labels) -> float:
     return float(adjusted_rand_score(truth[scored], labels[scored]))
 
 
+def mean_f1(truth: Labels, labels: Labels) -> float:
+    """The classes' mean F1, with each matched to a group of its own, so that rare ones count."""
+    counts = contingency_matrix(truth[truth != UNLABELLED], labels[truth != UNLABELLED])
+    f1 = 2 * counts / (counts.sum(axis=1, keepdims=True) + counts.sum(axis=0))
+    return float(f1[linear_sum_assignment(-f1)].sum() / len(f1))
+
+
 def error_rate(truth: Labels, labels: Labels) -> float:
     """The share of misplaced rows, under the best matching of groups to classes."""
     counts = contingency_matrix(truth, labels)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bench.arrays import Floats, Labels
+from bench.arrays import UNLABELLED, Floats, Labels
 from bench.settings import Settings
 
 
@@ -21,14 +21,22 @@ def labelled(settings: Settings, name: str) -> tuple[Floats, Labels]:
     return features(settings, name), np.array(labels["label"])
 
 
-def peer_quality(settings: Settings, kind: str) -> pd.DataFrame:
-    """The peers' results on the wanted sets of a kind. A failed fit has an ARI of 0."""
-    table = pd.read_csv(settings.reference / "peer_quality.csv").fillna({"ari": 0})
-    return table[(table["kind"] == kind) & table["dataset"].map(settings.wants)]
+def corpus_set(settings: Settings, suite: str, name: str) -> tuple[Floats, Labels]:
+    """A set from the data folder, or else from its suite's folder in the corpus beside that."""
+    if (settings.data / f"{name}.csv").exists():
+        return labelled(settings, name)
+    stored = np.load(settings.data.resolve().parent / "corpus" / suite / f"{name}.npz")
+    return stored["X"], stored["y"]
 
 
-def set_names(settings: Settings, kind: str = "real") -> list[str]:
-    return list(peer_quality(settings, kind)["dataset"].unique())
+def n_classes(y: Labels) -> int:
+    return len(set(y) - {UNLABELLED})
+
+
+def set_names(settings: Settings) -> list[str]:
+    """The wanted sets of the textbook suite."""
+    table = pd.read_csv(settings.reference / "corpus_peers.csv").query("suite == 'textbook'")
+    return [name for name in table["set"].unique() if settings.wants(name)]
 
 
 def reference_json(settings: Settings, name: str) -> Any:

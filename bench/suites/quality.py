@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from statistics import mean
 from typing import Any
 
 import numpy as np
@@ -13,64 +12,18 @@ from threadpoolctl import threadpool_limits
 
 import mixscout as ms
 from bench import peers, tables
-from bench.arrays import UNLABELLED, Floats, Labels
+from bench.arrays import UNLABELLED, Floats
 from bench.datasets import COLUMN_CHANGES
 from bench.figures import Figure, speed_up, success_rate
 from bench.measure import Timing, best_time
 from bench.oracles.model import GAUSSIAN_KINDS
 from bench.scores import ari, same_partition
 from bench.settings import Settings
-from bench.suites import optima
+from bench.suites import corpus, optima
 
 
 def _clusterings(X: Floats, n_seeds: int) -> list[Any]:
     return [ms.MixtureClustering(random_state=seed).fit(X) for seed in range(n_seeds)]
-
-
-def _n_classes(y: Labels) -> int:
-    return len(set(y) - {UNLABELLED})
-
-
-def _row_of_table(settings: Settings, name: str) -> tuple[Figure, bool]:
-    """A set's mean ARI over three seeds, and whether most seeds found its number of classes."""
-    X, y = tables.labelled(settings, name)
-    fits = _clusterings(X, 3)
-    found, k = [int(fit.n_clusters_) for fit in fits], _n_classes(y)
-    score = mean(ari(y, fit.labels_) for fit in fits)
-    figure = Figure("ARI", name, score, note=f"clusters {found} for {k}")
-    return figure, found.count(k) >= 2
-
-
-def real(settings: Settings) -> Iterator[Figure]:
-    """MixtureClustering's ARI on the real sets. The "known" peers are told k."""
-    recorded = tables.peer_quality(settings, "real")
-    table = recorded.pivot_table("ari", "dataset", "method")
-    ours = {}
-    for name in table.index:
-        figure, _ = _row_of_table(settings, name)
-        ours[name] = figure.value
-        yield figure
-    table.insert(0, "mixscout", pd.Series(ours))
-    table.loc["mean"] = table.mean()
-    print(table.round(2).T.to_string())
-    for method, score in table.loc["mean"].items():
-        yield Figure(
-            "Mean ARI", str(method), score, at_least=0.62 if method == "mixscout" else None
-        )
-
-
-def franti(settings: Settings) -> Iterator[Figure]:
-    """The number of clusters on Fränti's synthetic sets."""
-    wrong, names = [], tables.set_names(settings, "synthetic")
-    for name in names:
-        figure, right = _row_of_table(settings, name)
-        wrong += [] if right else [name]
-        yield figure
-    yield success_rate("Right number of clusters", "mixscout", wrong, len(names), 100 * 7 / 8)
-    for method, rows in tables.peer_quality(settings, "synthetic").groupby("method"):
-        if not str(method).startswith("known"):
-            share = 100 * (rows["k_found"] == rows["k_true"]).mean()
-            yield Figure("Right number of clusters", str(method), share, "%")
 
 
 def time(settings: Settings) -> Iterator[Figure]:
@@ -82,7 +35,7 @@ def time(settings: Settings) -> Iterator[Figure]:
             ours = best_time(
                 partial(ms.MixtureClustering(n_threads=threads, random_state=0).fit, X)
             )
-            theirs = best_time(partial(peers.bic_sweep, X, max(9, 2 * _n_classes(y))))
+            theirs = best_time(partial(peers.bic_sweep, X, max(9, 2 * tables.n_classes(y))))
         totals += ours.seconds, theirs.seconds
         yield speed_up("Clustering", name, ours, "scikit-learn", theirs)
     ours, theirs = (Timing(total, None) for total in totals)
@@ -111,7 +64,7 @@ def likelihood(settings: Settings) -> Iterator[Figure]:
         if X.std(axis=0).min() == 0 or np.linalg.eigvalsh(np.corrcoef(X.T))[0] < 1e-8:
             continue
         for kind in GAUSSIAN_KINDS:
-            k, reg_covar = _n_classes(y), 1e-6
+            k, reg_covar = tables.n_classes(y), 1e-6
             theirs = _best_sound_score(X, k, kind, reg_covar)
             if np.isfinite(theirs):
                 ours = ms.GaussianMixture(
@@ -149,7 +102,9 @@ def kmeans(settings: Settings) -> Iterator[Figure]:
     """AdaptiveKMeans with k given: the worst of three seeds."""
     for name, target in {"crabs": 0.75, "iris": 0.9, "wine": 0.9}.items():
         X, y = tables.labelled(settings, name)
-        fits = (ms.AdaptiveKMeans(_n_classes(y), random_state=seed).fit(X) for seed in range(3))
+        fits = (
+            ms.AdaptiveKMeans(tables.n_classes(y), random_state=seed).fit(X) for seed in range(3)
+        )
         yield Figure("ARI", name, min(ari(y, fit.labels_) for fit in fits), at_least=target)
 
 
@@ -198,8 +153,12 @@ def partial_labels(settings: Settings) -> Iterator[Figure]:
 
 
 PARTS = {
-    "real": real,
-    "franti": franti,
+    "groups": corpus.groups,
+    "given": corpus.given,
+    "labels": corpus.labels,
+    "sample-size": corpus.sample_size,
+    "rare": corpus.rare_cells,
+    "cells-time": corpus.cells_time,
     "time": time,
     "likelihood": likelihood,
     "stability": stability,
