@@ -8,23 +8,101 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_wine
 
 import mixscout as ms
-from bench.datasets import NON_NORMAL_SHAPES, mixture_data, non_normal_groups, with_holes
-from bench.scores import ari
+from bench.datasets import (
+    NON_NORMAL_SHAPES,
+    mixture_data,
+    non_normal_groups,
+    packed_centres,
+    with_holes,
+)
+from bench.scores import ari, same_partition
+from tests import everyday_clusters, everyday_mixtures
 
 
 def fit(X, mixture=None, **options):
     return ms.MixtureClustering(mixture, random_state=0, **options).fit(X)
 
 
-# The arms of a strongly curved group are as distinct as real groups, so it needs n_clusters.
+def assert_finds(y, model):
+    assert model.n_clusters_ == len(set(y))
+    assert ari(y, model.labels_) > 0.95
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("case", everyday_clusters.CASES, ids=lambda case: case.__name__)
+def test_everyday_groups(case, seed):
+    X, y = case(np.random.default_rng(seed))
+    assert_finds(y, ms.MixtureClustering(random_state=seed).fit(X))
+
+
 @pytest.mark.parametrize(
-    ("shape", "k", "n_clusters"),
-    [(shape, k, "auto") for shape in NON_NORMAL_SHAPES if shape != "curved" for k in (1, 3)]
-    + [(shape, 3, 3) for shape in NON_NORMAL_SHAPES],
+    "case",
+    [
+        everyday_mixtures.hundred_on_a_grid,
+        everyday_mixtures.two_hundred_in_ten_columns,
+        everyday_mixtures.class_in_a_zero_column,
+        everyday_mixtures.survey_weights,
+        everyday_mixtures.each_row_ten_times,
+        everyday_mixtures.class_balanced_weights,
+        everyday_mixtures.no_data_pixels,
+        everyday_mixtures.six_rows,
+    ],
 )
-def test_a_group_that_is_not_normal_comes_out_whole(shape, k, n_clusters):
+def test_everyday_normal_groups(case):
+    X, y, weights = case(np.random.default_rng(0))
+    assert_finds(y, ms.MixtureClustering(random_state=0).fit(X, sample_weight=weights))
+
+
+def test_one_overdispersed_group_is_one_cluster():
+    model = fit(np.random.default_rng(0).negative_binomial(5, 0.2, (2000, 5)), ms.PoissonMixture())
+    assert model.mixture_.n_components_ > model.n_clusters_ == 1
+
+
+@pytest.mark.parametrize("n", [1000, 200_000])
+@pytest.mark.parametrize("d", [2, 7, 20])
+@pytest.mark.parametrize("law", ["exponential", "uniform", "student"])
+def test_more_rows_or_columns_make_no_more_clusters(law, d, n):
+    rng = np.random.default_rng(0)
+    X = {
+        "exponential": lambda: rng.exponential(size=(n, d)),
+        "uniform": lambda: rng.uniform(-2, 2, (n, d)),
+        "student": lambda: rng.normal(size=(n, d)) / np.sqrt(rng.chisquare(4, (n, 1)) / 4),
+    }[law]()
+    assert fit(X).n_clusters_ == 1
+    y = np.arange(n) % 3
+    assert_finds(y, fit(X + packed_centres(3, d, 30, rng)[y]))
+
+
+@pytest.mark.parametrize("d", [2, 3, 5])
+def test_a_dense_knot_in_a_wide_field_is_a_cluster(d):
+    rng = np.random.default_rng(0)
+    X = np.vstack([rng.normal(size=(6000, d)), rng.normal(1 / d**0.5, 0.04, (300, d))])
+    model = fit(X)
+    assert model.n_clusters_ == 2
+    assert np.mean(model.labels_[6000:] == 1) > 0.9
+    assert np.mean(model.labels_[:6000] == 1) < 0.02
+
+
+def test_far_groups_that_a_sample_would_miss_are_clusters():
+    rng = np.random.default_rng(0)
+    X, y = everyday_mixtures.blobs(rng, [300_000, 300_000, 9, 30], 8, gap=40)
+    model = fit(X)
+    assert same_partition(y, model.labels_)
+    assert model.mixture_.weights_[model.component_clusters_ >= 2].sum() < 1e-3
+
+
+def test_rings_with_gaps_in_a_third_column_stay_whole():
+    X, y = everyday_clusters.rings(np.random.default_rng(0))
+    extra = with_holes(np.random.default_rng(1).normal(size=(len(X), 1)), 0.3)
+    assert_finds(y, fit(np.c_[X, extra]))
+
+
+@pytest.mark.parametrize("is_given", [False, True])
+@pytest.mark.parametrize("shape", NON_NORMAL_SHAPES)
+@pytest.mark.parametrize("k", [1, 3])
+def test_a_group_that_is_not_normal_comes_out_whole(shape, k, is_given):
     X, y = non_normal_groups(shape, 1500, k)
-    model = fit(X, n_clusters=n_clusters)
+    model = fit(X, n_clusters=k if is_given else "auto")
     assert model.n_clusters_ == k
     assert ari(y, model.labels_) > 0.98
 
@@ -34,9 +112,11 @@ def test_overlapping_normal_groups_stay_apart(d, k):
     assert fit(mixture_data(400 * k, d, k, 4, "tied").X).n_clusters_ == k
 
 
-@pytest.mark.parametrize("n_clusters", [1, 2, 3, 6])
-def test_a_given_number_of_clusters_is_met(n_clusters):
-    model = fit(mixture_data(900, 2, 3).X, n_clusters=n_clusters)
+@pytest.mark.parametrize("mixture", [None, ms.GaussianMixture(covariance_type="tied")])
+@pytest.mark.parametrize("n_clusters", [1, 2, 3, 6, 40])
+def test_a_given_number_of_clusters_is_met(n_clusters, mixture):
+    model = fit(mixture_data(900, 2, 3).X, mixture, n_clusters=n_clusters)
+    assert {step["stage"] for step in model.mixture_.history_} <= {"search", "em"}
     assert model.n_clusters_ == n_clusters
     assert set(model.labels_) == set(range(n_clusters))
 

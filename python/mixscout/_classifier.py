@@ -182,7 +182,7 @@ class MixtureClassifier(PartialLabelClassifier, GroupedMixture):
             Notebooks show it as tables.
         """
         facts = self._class_facts() | _decision_facts(self._state["fit"])
-        return self._summary("class", self._class_names(), facts, self._evidence_sections())
+        return self._summary("class", self._group_names(), facts, self._evidence_sections())
 
     def _model_of(self, fit: Any) -> Model:
         return _Classes(fit)

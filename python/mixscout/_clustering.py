@@ -150,7 +150,7 @@ class MixtureClustering(ClusterMixin, GroupedMixture):
         state = self._state | {"fit": fit, "mixture": copy.copy(self.mixture_)}
         if state["labels"] is not None:
             state |= self._rows_under(fit)
-        other = copy.copy(self).set_params(n_clusters=n_clusters)
+        other: Self = copy.copy(self).set_params(n_clusters=n_clusters)
         other._commit(self._columns, **state)
         return other
 

@@ -88,12 +88,8 @@ class PartialLabelClassifier(ClassifierMixin, Estimator):
         right, labelled = np.sum(counts, axis=0)
         return float(right / labelled)
 
-    def _class_names(self) -> list[Any]:
-        """Return the class of each of the model's groups."""
-        return list(self._classes_by_code)
-
     def _group_names(self) -> list[Any]:
-        return self._class_names()
+        return list(self._classes_by_code)
 
     def _class_facts(self) -> dict[str, Any]:
         """Return the lines of a summary that name the classes."""

@@ -111,7 +111,7 @@ def _estimators() -> dict[str, type[Estimator]]:
 def _saved_model(model: Estimator) -> _core.SavedModel:
     _, names, coding = model._columns
     described = {} if coding is None else {"coding": _encode(coding.as_plain())}
-    classes = model._class_names() if isinstance(model, PartialLabelClassifier) else []
+    classes = model._group_names() if isinstance(model, PartialLabelClassifier) else []
     return _core.SavedModel(
         fit=next(model._state[key] for key in _CORE_STATE if key in model._state),
         column_names=[] if names is None else list(names),

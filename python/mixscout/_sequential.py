@@ -214,7 +214,7 @@ class SequentialClassifier(PartialLabelClassifier):
                 columns, fit.mixture.informative_columns
             ),
         }
-        names = self._class_names()
+        names = self._group_names()
         if is_book:  # Its mixture is a rule for the last step, whose weights are no proportions.
             counts = _report.count_rows(state["labels"], len(names))
             sections = [

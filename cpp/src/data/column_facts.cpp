@@ -117,7 +117,8 @@ double width_of_spike(std::pair<double, double> spike, Tally others) {
   std::ranges::stable_sort(others, {}, distance);
   const auto span_of = [&](double mass) {
     double low = others[0].first, high = low;
-    for (auto level = others.begin(); level != others.end() && mass > 0; mass -= level++->second) {
+    for (auto level = others.begin(); level != others.end() && mass > 0; ++level) {
+      mass -= level->second;
       low = std::min(low, level->first);
       high = std::max(high, level->first);
     }

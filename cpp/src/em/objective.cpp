@@ -42,21 +42,6 @@ double shrinkage_rebate(const RowSet& rows, const Objective& objective, const Mi
          (shrinkage->surcharge * static_cast<double>(d) * penalty);
 }
 
-/// Under pooling, a shape that is only partly a component's own counts as that part of its
-/// parameters.
-double effective_parameters(const RowSet& rows, const Prior& prior, const Mixture& mixture) {
-  const auto count = static_cast<double>(mixture.n_parameters());
-  if (!prior.pooling) return count;
-  double borrowed = 0;
-  for (const double weight : mixture.weights) {
-    borrowed +=
-        1 - prior.pooling->own_share(mixture.model, weight * rows.weight(), mixture.n_columns());
-  }
-  const auto k = static_cast<double>(mixture.n_components());
-  return count - ((borrowed * (k - 1) / k * own_shape_parameters(mixture)) -
-                  (k * prior.pooling->surcharge));
-}
-
 }  // namespace
 
 double criterion_value(Criterion criterion, double log_likelihood, double uncertainty,
@@ -76,10 +61,10 @@ Objective Objective::local() const {
 
 void evaluate(const RowSet& rows, const Objective& objective, Fit& fit) {
   const Statistics& statistics = fit.statistics;
-  fit.score = criterion_value(objective.criterion, statistics.log_likelihood,
-                              statistics.uncertainty, 0, rows.weight()) +
-              (parameter_penalty(rows, objective) *
-               effective_parameters(rows, objective.prior, fit.mixture));
+  fit.score =
+      criterion_value(objective.criterion, statistics.log_likelihood, statistics.uncertainty, 0,
+                      rows.weight()) +
+      (parameter_penalty(rows, objective) * static_cast<double>(fit.mixture.n_parameters()));
   for (const double weight : fit.mixture.weights)
     fit.score -= shrinkage_rebate(rows, objective, fit.mixture, weight * rows.weight());
   fit.is_admissible = std::isfinite(fit.score) &&
@@ -88,13 +73,7 @@ void evaluate(const RowSet& rows, const Objective& objective, Fit& fit) {
 }
 
 double component_penalty(const RowSet& rows, const Objective& objective, const Mixture& mixture) {
-  auto count = static_cast<double>(parameters_per_component(mixture));
-  if (const std::optional<Pooling>& pooling = objective.prior.pooling) {
-    const double mass = rows.weight() / static_cast<double>(mixture.n_components() + 1);
-    count +=
-        pooling->surcharge - ((1 - pooling->own_share(mixture.model, mass, mixture.n_columns())) *
-                              own_shape_parameters(mixture));
-  }
+  const auto count = static_cast<double>(parameters_per_component(mixture));
   const double mass = rows.weight() / static_cast<double>(mixture.n_components());
   // Two halves take the place of a whole.
   return 0.5 * ((parameter_penalty(rows, objective) * count) -

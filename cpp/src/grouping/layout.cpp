@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/covariance.hpp"
+#include "base/indexing.hpp"
 
 namespace mixscout {
 namespace {
@@ -16,6 +17,8 @@ constexpr Index kMostRows = 1024;
 /// A row's distance is measured to the planes of so many faces of its own cell, and then to
 /// the other cells at the boundary, up to so many planes in all.
 constexpr Index kOwnFaces = 4, kMostPlanes = 6;
+/// Cells that share fewer rows add nothing to each other's density.
+constexpr double kLeastShared = 1e-3;
 /// The share of a cell's variance that counts as Side::least_variance.
 constexpr double kLeastVarianceShare = 0.25;
 
@@ -58,6 +61,7 @@ Layout::Layout(std::vector<Cell> cells, Matrix shared, Vector blur)
     pooled_ += masses_[j] / masses_.sum() * std::exp(2 * (log_peaks_[j] - typical) / d) *
                cells_[j].covariance;
   }
+  log_widths_ = -log_peaks_ / d;
   log_peaks_.array() += (masses_.array() + 1).log();
   whitener_ = Covariance(pooled_).whitener();
   Index heaviest = 0;
@@ -109,6 +113,37 @@ std::vector<Layout::Plane> Layout::planes_around(Index j, const std::vector<Face
     planes.push_back({(gradients_.row(other) - gradients_.row(j)) / length, reach, 0});
   }
   return planes;
+}
+
+double Layout::offset(Index j, const Components& group, Index unit) const {
+  const Vector masses = take(masses_, group).array() + 1;
+  const Vector centre = take_rows(centres_, group).transpose() * masses / masses.sum();
+  return (centres_.row(j) - centre.transpose()).norm() / widths_[unit];
+}
+
+double Layout::prominence(Index j, double deviations) const {
+  Components near = first_indices(k());
+  std::erase_if(near, [&](Index other) { return other != j && shared_(j, other) < kLeastShared; });
+  const Matrix axes = Factor(Covariance(cells_[j].covariance).cholesky()).dense().transpose();
+  const Matrix own_whitener = Covariance(cells_[j].covariance).whitener();
+  const Index d = axes.rows();
+  Matrix steps = Matrix::Zero(1 + (2 * d) + std::ssize(near), d);
+  steps.middleRows(1, 2 * d) << axes, -axes;
+  for (Index i = 0; i < std::ssize(near); ++i) {
+    const Matrix gap = (cells_[near[i]].mean - cells_[j].mean).transpose();
+    const double length = Factor(own_whitener).apply(gap).norm();
+    steps.row(1 + (2 * d) + i) = length > 0 ? Matrix(gap / length) : Matrix(axes.row(0));
+  }
+  Vector densities = Vector::Zero(steps.rows());
+  for (const Index other : near) {
+    const Matrix gaps =
+        (deviations * steps).rowwise() + (cells_[j].mean - cells_[other].mean).transpose();
+    const Matrix whitened = Factor(Covariance(cells_[other].covariance).whitener()).apply(gaps);
+    densities.array() +=
+        (log_peaks_[other] - log_peaks_[j] - (0.5 * whitened.rowwise().squaredNorm().array()))
+            .exp();
+  }
+  return std::log(densities[0] / densities.tail(densities.size() - 1).maxCoeff());
 }
 
 // The bandwidth is then at least the deviation of the rounding errors.

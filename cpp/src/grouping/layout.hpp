@@ -37,12 +37,24 @@ class Layout {
   [[nodiscard]] const Matrix& shared() const { return shared_; }
   /// The weight of each cell's rows.
   [[nodiscard]] const Vector& masses() const { return masses_; }
+  [[nodiscard]] const Vector& blur() const { return blur_; }
   [[nodiscard]] const Matrix& whitener() const { return whitener_; }
   [[nodiscard]] double distance(Index a, Index b) const {
     return (centres_.row(a) - centres_.row(b)).norm();
   }
   /// The log of a cell's density at its mean, up to a constant.
   [[nodiscard]] double log_peak(Index j) const { return log_peaks_[j]; }
+
+  /// The log of the geometric mean of its deviations, up to a constant.
+  [[nodiscard]] double log_width(Index j) const { return log_widths_[j]; }
+
+  /// How far a cell lies from the mean of a group, in deviations of the cell `unit`.
+  [[nodiscard]] double offset(Index j, const Components& group, Index unit) const;
+
+  /// The log of the density at a cell's mean over the greatest at so many of its deviations from
+  /// it, along its axes and toward each cell that it touches. It is high at a peak, and 0 on a
+  /// ridge.
+  [[nodiscard]] double prominence(Index j, double deviations) const;
 
   /// The valley between two groups that have rows. Each row is placed at its distance from the
   /// boundary, which is made of the planes of these faces, so that the groups may be curved. The
@@ -70,7 +82,7 @@ class Layout {
   std::vector<Cell> cells_;
   Matrix shared_;
   Vector blur_;
-  Vector masses_, log_peaks_;
+  Vector masses_, log_peaks_, log_widths_;
   Vector widths_;  ///< The root of each cell's mean variance.
   Matrix pooled_, whitener_;
   Matrix centres_;    ///< The whitened means.

@@ -10,7 +10,7 @@
 namespace mixscout {
 namespace {
 
-/// Beyond this depth a gap is clear, and only size ranks the groups.
+/// Beyond this depth a gap is clear: its ratio is below a tenth.
 constexpr double kClearDepth = 2;
 /// A group beyond a clear gap is set aside in joining one that is so many times its size.
 constexpr double kFarLarger = 20;
@@ -22,11 +22,10 @@ std::vector<Join> tree_of(std::vector<Link> links, const Vector& sizes, double l
   std::vector<Index> nodes = first_indices(k);  // The node that now holds each component.
   Vector node_sizes(2 * k);
   node_sizes.head(k) = sizes;
-  // Ward's weight a b / (a + b), as a share of all rows, over the root of the valley's ratio.
+  // Ward's weight a b / (a + b), as a share of all rows, raised by up to e for a gap between.
   const auto height_of = [&](const Link& link) {
     const double a = node_sizes[nodes[link.face.first]], b = node_sizes[nodes[link.face.second]];
-    return a * b / std::max(a + b, 1e-300) / sizes.sum() *
-           std::exp(0.5 * std::clamp(link.depth, -kClearDepth, kClearDepth));
+    return a * b / std::max(a + b, 1e-300) / sizes.sum() * std::exp(link.separation);
   };
   std::vector<Join> tree;
   double base = 0, last = 0;
@@ -65,8 +64,8 @@ void check_tree(const std::vector<Join>& tree, Index k) {
 Grouping grouping_at(const std::vector<Join>& tree, const Vector& weights, Index n_clusters) {
   const Index k = weights.size();
   Grouping grouping{Labels(k), Mask::Constant(k, false)};
-  std::vector<Components> nodes;
-  for (Index j = 0; j < k; ++j) nodes.push_back({j});
+  std::vector<Components> nodes(k);
+  for (Index j = 0; j < k; ++j) nodes[j] = {j};
   for (Index i = 0; i < k - n_clusters; ++i) {
     const Components left = std::exchange(nodes[tree[i].left], {});
     if (tree[i].sets_aside) grouping.strays(left).setConstant(true);

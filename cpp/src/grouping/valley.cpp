@@ -32,7 +32,7 @@ Summary summary_of(Side& side) {
   const auto quantile = [&](double share) {
     auto point = side.points.begin();
     double below = point->weight;
-    for (; below < (share - 1e-9) * total; below += point->weight) ++point;
+    while (below < (share - 1e-9) * total) below += (++point)->weight;
     return below < (share + 1e-9) * total ? std::midpoint(point->place, std::next(point)->place)
                                           : point->place;
   };

@@ -59,8 +59,7 @@ void shrink(Matrix& scatter, double& mass, const Matrix& pool, Index dimensions)
   mass += rows;
 }
 
-void borrow_from_pool(CovarianceModel model, const std::optional<Pooling>& pooling,
-                      Scatters& scatters) {
+void borrow_from_pool(CovarianceModel model, Scatters& scatters) {
   const Index k = scatters.masses.size();
   const Index d = scatters.matrices[0].rows();
   const Index dimensions = model.is_diagonal() ? 1 : d;
@@ -74,19 +73,9 @@ void borrow_from_pool(CovarianceModel model, const std::optional<Pooling>& pooli
   }
   if (model.is_shared()) return;
   const Matrix pool = pooled(scatters);
-  const Vector pool_variances = Covariance(pool).variances();
-  for (Index j = 0; j < k; ++j) {
-    Matrix& scatter = scatters.matrices[j];
-    double& mass = scatters.masses[j];
-    shrink(scatter, mass, pool, model.is_proportional() ? 1 : dimensions);
-    if (!pooling) continue;
-    const double log_volume =
-        sum_of_logs(Covariance(scatter).variances().cwiseQuotient(pool_variances) / mass);
-    const double own = pooling->own_share(model, mass, d);
-    scatter = (own * scatter) +
-              ((1 - own) * mass *
-               std::exp(pooling->volume_power * log_volume / static_cast<double>(d)) * pool);
-  }
+  for (Index j = 0; j < k; ++j)
+    shrink(scatters.matrices[j], scatters.masses[j], pool,
+           model.is_proportional() ? 1 : dimensions);
 }
 
 Scatters regularised(CovarianceModel model, std::span<const Moments> moments, const Prior& prior) {
@@ -98,7 +87,7 @@ Scatters regularised(CovarianceModel model, std::span<const Moments> moments, co
         scatters.matrices.emplace_back(Covariance(moments[j].scatter).in_form(form_of(model))),
         moments[j].mass * prior.floor);
   }
-  if (prior.automatic) borrow_from_pool(model, prior.pooling, scatters);
+  if (prior.automatic) borrow_from_pool(model, scatters);
   return scatters;
 }
 

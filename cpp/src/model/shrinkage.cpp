@@ -9,15 +9,35 @@ namespace mixscout {
 namespace {
 
 constexpr int kVolumeSteps = 3;
+/// A component's volume is estimated with so many rows of the typical one.
+constexpr double kVolumeRows = 3;
+/// The most that the pull toward the typical volume shrinks a volume, and swells it. Groups of very
+/// unequal width so keep their widths.
+constexpr double kMostShrinking = 4, kMostSwelling = 2;
+/// No variance that a component borrows is more than this times its own, so a knot stays tight in
+/// the columns in which it is.
+constexpr double kMostBorrowed = 8;
+
+double geometric_mean(const Vector& values, const Vector& weights) {
+  return std::exp(weights.dot(values.array().log().matrix()) / weights.sum());
+}
+
+Matrix with_variances_scaled(const Matrix& covariance, const Vector& factors) {
+  if (Covariance(covariance).is_diagonal()) return covariance.cwiseProduct(factors);
+  const Vector roots = factors.cwiseSqrt();
+  return covariance.cwiseProduct(roots * roots.transpose());
+}
 
 /// The factor by which each row of `sums` (k x d sums of squares) exceeds the common variances.
-/// One row of the common volume is added to each, so that a point mass has a volume too.
+/// One row of the typical volume is added to each, so that a point mass has a volume too.
 Vector column_volumes(const Matrix& sums, const Vector& masses) {
   Vector volumes = Vector::Ones(masses.size());
   for (int step = 0; step < kVolumeSteps; ++step) {
     const Vector common = sums.transpose() * volumes.cwiseInverse() / masses.sum();
     const Vector sizes = sums * common.cwiseInverse() / static_cast<double>(sums.cols());
-    volumes = (sizes.array() + 1) / (masses.array() + 1);
+    // The arithmetic mean would be that of the widest, which may be a few outliers.
+    const double typical = geometric_mean(sizes.cwiseQuotient(masses).cwiseMax(1e-280), masses);
+    volumes = (sizes.array() / typical + 1) / (masses.array() + 1);
   }
   return volumes;
 }
@@ -50,14 +70,17 @@ std::vector<Matrix> shrunk_covariances(CovarianceModel model, std::span<const Mo
 
   const Matrix metric = Covariance(shape).inverse() / columns;
   for (Index j = 0; j < k; ++j)
-    volumes[j] = (metric.cwiseProduct(scatters[j]).sum() + 1) / (masses[j] + 1);
-  const double typical = std::exp(masses.dot(volumes.array().log().matrix()) / masses.sum());
+    volumes[j] = (metric.cwiseProduct(scatters[j]).sum() + kVolumeRows) / (masses[j] + kVolumeRows);
+  const double typical = geometric_mean(volumes, masses);
   for (Index j = 0; j < k; ++j) {
     const double own = shrinkage.own_share(model, masses[j], d);
     const double pull = std::pow(typical / volumes[j], 1 - shrinkage.volume_power);
-    const double volume =
-        volumes[j] * std::clamp(pull, 1 / shrinkage.most_pull, shrinkage.most_pull);
-    scatters[j] = (own / masses[j] * scatters[j]) + ((1 - own) * volume * shape);
+    const double volume = volumes[j] * std::clamp(pull, 1 / kMostShrinking, kMostSwelling);
+    const Vector limits =
+        kMostBorrowed * (sums.row(j).transpose() + volume * variances) / (masses[j] + 1);
+    const Vector scales = limits.cwiseQuotient(variances).cwiseMin(volume);
+    scatters[j] =
+        (own / masses[j] * scatters[j]) + ((1 - own) * with_variances_scaled(shape, scales));
   }
   return scatters;
 }

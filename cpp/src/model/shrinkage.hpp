@@ -19,8 +19,6 @@ struct Shrinkage {
   /// How far, in logs, the common shape is scaled to a component's own volume. Above 0 a core stays
   /// tight beside its halo; below 1 few components are spent on the shells of heavy tails.
   double volume_power = 0.3;
-  /// The most by which that changes a volume, so that very unequal groups keep their widths.
-  double most_pull = 4;
   /// A component pays for so many more parameters in each column. In many columns a real group has
   /// many small ways of not being normal, and none of them should buy a component.
   double surcharge = 0.4;

@@ -11,12 +11,11 @@ namespace {
 struct Path {
   CovarianceModel model;
   bool is_divisive = false;
-  bool is_proposed = false;
 };
 
 /// Simple models have smooth likelihoods, so their optima are good starts for any other model.
 /// Round 0 is short, since clear data needs no more.
-std::vector<Path> paths_for(const Plan& plan, Index round, bool has_proposals) {
+std::vector<Path> paths_for(const Plan& plan, Index round) {
   const auto model = &CovarianceModel::parse;
   const auto allows = [&](auto&& test) { return std::ranges::any_of(plan.models, test); };
   if (!has_covariances(plan.family)) {
@@ -24,10 +23,7 @@ std::vector<Path> paths_for(const Plan& plan, Index round, bool has_proposals) {
   }
   const bool correlates = allows([](CovarianceModel m) { return !m.is_diagonal(); });
   std::vector<Path> paths{{model(correlates ? "VVV" : "VVI")}, {model(correlates ? "EEE" : "EEI")}};
-  if (round == 0) {
-    if (has_proposals) paths.push_back({plan.models[0], false, true});
-    return paths;
-  }
+  if (round == 0) return paths;
   if (correlates) {
     // The slowest goes first, which keeps the threads busy.
     paths.insert(paths.begin(), {model(round % 2 == 1 ? "EEE" : "VVV"), true});
@@ -97,13 +93,12 @@ void rank(std::vector<Fit>& fits, bool by_model_too, double tolerance) {
 
 class Rounds {
  public:
-  Rounds(const Refiner& refiner, const Matrix& proposed)
+  explicit Rounds(const Refiner& refiner)
       : refiner_(refiner),
         plan_(refiner.plan()),
         options_(plan_.search.rounds),
         rows_(refiner.rows()),
-        seeder_(plan_, rows_),
-        proposed_(proposed) {}
+        seeder_(plan_, rows_) {}
 
   Fit run() {
     Index round = 0;
@@ -130,13 +125,6 @@ class Rounds {
             : std::min(plan_.most_k, plan_.search.seeds.enough_for(finalists_[0].k()) - 1);
     if (path.is_divisive) return divide(refiner_, path.model, most_k, random);
     const Seeding seeding = plan_.options.seeding;
-    if (path.is_proposed) {
-      return descend(
-          refiner_,
-          seeder_.seed(path.model, std::max(plan_.least_k, plan_.n_classes + proposed_.rows()),
-                       Seeding::automatic, random, proposed_),
-          random);
-    }
     return descend(
         refiner_,
         seeder_.seed(path.model, starting_k(plan_, rows_, path.model, most_k, round, random),
@@ -181,7 +169,7 @@ class Rounds {
   bool run_round(Index round) {
     Runtime& runtime = rows_.runtime();
     const std::uint64_t key = derive(plan_.options.seed, round);
-    const std::vector<Path> paths = paths_for(plan_, round, proposed_.rows() > 0);
+    const std::vector<Path> paths = paths_for(plan_, round);
     std::vector<Fit> walked(paths.size());
     runtime.parallel_tasks(std::ssize(paths), [&](Index i) {
       if (i == 0 || !runtime.stopped()) walked[i] = walk(paths[i], round, Random(derive(key, i)));
@@ -232,14 +220,11 @@ class Rounds {
   const SearchOptions::Rounds& options_;
   const RowSet& rows_;
   Seeder seeder_;
-  const Matrix& proposed_;
   std::vector<Fit> finalists_;
 };
 
 }  // namespace
 
-Fit run_rounds(const Refiner& refiner, const Matrix& proposed) {
-  return Rounds(refiner, proposed).run();
-}
+Fit run_rounds(const Refiner& refiner) { return Rounds(refiner).run(); }
 
 }  // namespace mixscout

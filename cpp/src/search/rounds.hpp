@@ -5,7 +5,7 @@
 
 namespace mixscout {
 
-/// The best fit to the refiner's table. For `proposed` see search().
-Fit run_rounds(const Refiner& refiner, const Matrix& proposed = {});
+/// The best fit to the refiner's table.
+Fit run_rounds(const Refiner& refiner);
 
 }  // namespace mixscout

@@ -72,18 +72,11 @@ Fit under_model_for(double n_rows, const Refiner& refiner, const Fit& fit) {
 
 }  // namespace
 
-Fit quick_search(Plan plan, Runtime& runtime) {
-  plan.search.rounds.most = 2;
-  const RowSet rows(plan.prepared->table, *plan.prepared, runtime);
-  TrialLog log;
-  return run_rounds(Refiner(plan, rows, log));
-}
-
-Fit search(const Plan& plan, const RowSet& whole, TrialLog& log, const Matrix& proposed) {
+Fit search(const Plan& plan, const RowSet& whole, TrialLog& log) {
   const Prepared& prepared = *plan.prepared;
   const RowSet working(prepared.table, prepared, whole.runtime());
   const Refiner on_working(plan, working, log);
-  Fit fit = run_rounds(on_working, proposed);
+  Fit fit = run_rounds(on_working);
   remove_patches(on_working, fit);
   const Refiner on_whole(plan, whole, log);
   if (whole.table() != nullptr) {

@@ -6,11 +6,7 @@
 namespace mixscout {
 
 /// Searches the working sample, then a larger sample, then looks in all the data for rare classes.
-/// `whole` is all the data: its E step is done for the result. Each of the `proposed` centres, on
-/// the informative columns, seeds a component of one more start.
-Fit search(const Plan& plan, const RowSet& whole, TrialLog& log, const Matrix& proposed = {});
-
-/// A short search on the working sample, for a second opinion.
-Fit quick_search(Plan plan, Runtime& runtime);
+/// `whole` is all the data: its E step is done for the result.
+Fit search(const Plan& plan, const RowSet& whole, TrialLog& log);
 
 }  // namespace mixscout

@@ -95,6 +95,13 @@ double tie_variance(std::vector<Point> points) {
                            : std::abs(levels[a].place - levels[b].place);
   };
   const auto neighbour = [&](Index a) { return gap(a, a - 1) < gap(a, a + 1) ? a - 1 : a + 1; };
+  // A value that many rows share, away from the others, is as wide as the nearest quarter of those.
+  const Index spike = std::ranges::max_element(levels, {}, &Point::weight) - levels.begin();
+  if (n > 8 && levels[spike].weight > kTiedShare * total && counts[neighbour(spike)] == 1) {
+    const Index first = neighbour(spike);
+    const Index last = std::clamp<Index>(first + ((first - spike) * (n / 4)), 0, n - 1);
+    return std::pow(gap(first, last), 2) / 12;
+  }
   // A step is between two tied values, and is like the next one. Any other gap is a real one.
   std::vector<Point> steps;
   for (Index a = 0; a < n && n > 1; ++a) {
@@ -105,7 +112,8 @@ double tie_variance(std::vector<Point> points) {
   std::ranges::sort(steps, std::greater{}, &Point::place);
   double wanted = kTiedShare * total;
   for (const Point& step : steps) {
-    if ((wanted -= step.weight) <= 0) return step.place * step.place / 12;
+    wanted -= step.weight;
+    if (wanted <= 0) return step.place * step.place / 12;
   }
   return 0;
 }

@@ -7,6 +7,7 @@
 #include "em/iterate.hpp"
 #include "estimators/clustering/far_groups.hpp"
 #include "estimators/mixture/fitting.hpp"
+#include "search/moves.hpp"
 
 namespace mixscout {
 namespace {
@@ -44,6 +45,7 @@ class Clusterer {
 
   MixtureSummary make_components(Index least_count) {
     TrialLog log;
+    plan_.least_k = std::min(least_count, table_.rows());
     fitted_ = fit_components(plan_, rows(), log);
     if (!table_.is_complete && table_.rows() < kLeastRowsPerComponent * fitted_->fit.k()) {
       table_ = sample_of(plan_, kMostClusteringRows);
@@ -102,18 +104,17 @@ class Clusterer {
         far_groups(plan_, RowSet(data_, *plan_.prepared, runtime_), table_, *fitted_);
     groups.resize(std::clamp<Index>(plan_.most_k - fitted_->fit.k(), 0, std::ssize(groups)));
     if (groups.empty()) return false;
-    std::vector<std::vector<Index>> parts = fitted_->cells.members;
-    n_sampled_components_ -= std::ranges::count_if(parts, &std::vector<Index>::empty);
+    std::vector<Split> births;
     for (const Table& group : groups) {
-      const Index first = table_.rows();
-      table_.values.conservativeResize(first + group.rows(), Eigen::NoChange);
+      std::vector<Index> members(group.rows());
+      std::iota(members.begin(), members.end(), table_.rows());
+      table_.values.conservativeResize(table_.rows() + group.rows(), Eigen::NoChange);
       table_.values.bottomRows(group.rows()) = group.values;
       table_.weights.conservativeResizeLike(Vector::Ones(table_.rows()));
-      std::vector<Index>& part = parts.emplace_back(group.rows());
-      std::iota(part.begin(), part.end(), first);
+      births.emplace_back().added =
+          moments_of(plan_, rows(), fitted_->fit.mixture.model, members)[0];
     }
-    Fit fit = fit_of_partition(plan_, rows(), fitted_->fit.mixture.model, parts);
-    fit.history = std::move(fitted_->fit.history);
+    const Fit fit = after_moves(plan_, rows(), fitted_->fit, births, {});
     fitted_ = {fit, cells_of(plan_, rows(), fit.mixture)};
     return true;
   }

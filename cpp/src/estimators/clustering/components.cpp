@@ -7,7 +7,6 @@
 
 #include "base/covariance.hpp"
 #include "base/indexing.hpp"
-#include "data/cuts.hpp"
 #include "data/seeds.hpp"
 #include "search/paths.hpp"
 
@@ -25,13 +24,12 @@ constexpr Index kMostCorrelatedColumns = 128;
 /// Up to so many starts are made, while each has cost less than its share of so many multiply-adds.
 constexpr Index kMostStarts = 4;
 constexpr double kWorkForStarts = 2e7;
-/// A component is split along a valley whose ratio is below this.
-constexpr double kInnerValley = 0.4;
 /// Of Lloyd's algorithm, before the first merge and after the last; and of the best start, as far
 /// as kWorkForStarts allows.
 constexpr int kSteps = 3;
 constexpr Index kMostFinalSteps = 10;
-constexpr int kMostSplittingRounds = 12;
+/// The surcharge at which a mean pays about what it gains by chance.
+constexpr double kLeastSurcharge = -0.75;
 constexpr double kLeastClusterRows = 5;
 
 double cost_of_component(const Plan& plan) {
@@ -58,34 +56,6 @@ Fit whitened_fit(const Plan& plan, const RowSet& rows, Index count, Random& rand
   return fit_of_partition(plan, rows, plan.models[0], parts);
 }
 
-/// The ways to cut a cell in two along its longest and its most bimodal direction.
-std::vector<Labels> cuts_of(const Layout& layout, Index j) {
-  const Cell& cell = layout.cell(j);
-  const Vector ones = Vector::Ones(cell.mean.size());
-  return candidate_cuts({Factor(layout.whitener()).apply(cell.residuals), cell.weights, {}}, ones,
-                        1e-6 * ones, {.whitened = false});
-}
-
-/// Moves the rows of side 1 from a part to a new one.
-void split_part(std::vector<std::vector<Index>>& parts, Index j, const Labels& sides) {
-  const std::vector<Index> rows = std::exchange(parts[j], {});
-  parts.emplace_back();
-  for (Index i = 0; i < sides.size(); ++i)
-    (sides[i] == 0 ? parts[j] : parts.back()).push_back(rows[i]);
-}
-
-/// The cut of a cell that lies in a clear valley, or nothing.
-Labels cut_in_valley(const Layout& layout, Index j, double least_mass) {
-  const Vector& weights = layout.cell(j).weights;
-  for (const Labels& sides : cuts_of(layout, j)) {
-    const double second = weights.dot(sides.cast<double>());
-    if (std::min(second, weights.sum() - second) < least_mass) continue;
-    const Valley valley = layout.valley_within(j, sides, JoiningRule().smoothing);
-    if (valley.ratio < kInnerValley && valley.z > JoiningRule::least_z(layout.k())) return sides;
-  }
-  return {};
-}
-
 }  // namespace
 
 Plan plan_for_joining(Plan plan) {
@@ -106,7 +76,11 @@ Plan plan_for_joining(Plan plan) {
   const Table& table = plan.prepared->table;
   const bool correlates = d > 1 && d <= kMostCorrelatedColumns && table.rows() > d + 2;
   plan.models = {CovarianceModel::parse(correlates ? "VVV" : "VVI")};
-  plan.objective.prior.shrinkage = Shrinkage();
+  // A component has to pay on all the rows, of which the sample has only this share.
+  const double rate =
+      std::min(1.0, static_cast<double>(rows_for_components(plan)) / plan.prepared->weight());
+  Shrinkage& shrinkage = plan.objective.prior.shrinkage.emplace();
+  shrinkage.surcharge = std::max(kLeastSurcharge, ((1 + shrinkage.surcharge) * rate) - 1);
   if (is_elliptical(plan.family)) {
     Vector& floor = plan.objective.prior.floor;
     floor = floor.cwiseMax(tie_variances(table.values, table.weights));
@@ -133,9 +107,12 @@ Fit seeded_fit(const Plan& plan, const RowSet& rows, Index count, Random& random
 
 ComponentFit fit_components(const Plan& plan, const RowSet& rows, TrialLog& log) {
   const Index n = rows.table()->rows();
-  const Index n_seeds =
-      std::min({n, affordable_seeds(plan), (2 * plan.most_k) + 2,
-                std::max<Index>(4, static_cast<Index>(rows.weight() / kLeastRowsPerSeed))});
+  const Index n_seeds = std::min(
+      n,
+      std::max(
+          2 * plan.least_k,
+          std::min({affordable_seeds(plan), (2 * plan.most_k) + 2,
+                    std::max<Index>(4, static_cast<Index>(rows.weight() / kLeastRowsPerSeed))})));
   const double work = static_cast<double>(n * n_seeds) * cost_of_component(plan);
   const Index n_starts =
       plan.options.n_init *
@@ -159,87 +136,6 @@ ComponentFit fit_components(const Plan& plan, const RowSet& rows, TrialLog& log)
   const double step = static_cast<double>(n * best.k()) * cost_of_component(plan);
   refiner.run_em(best, std::min(kMostFinalSteps, static_cast<Index>(kWorkForStarts / step)));
   return refit_components(plan, rows, std::move(best));
-}
-
-ComponentFit refit_components(const Plan& plan, const RowSet& rows, Fit fit) {
-  const double least = least_mass(rows, plan.objective, fit.mixture);
-  for (int round = 0;; ++round) {
-    iterate(rows, plan.objective, fit, {.max_steps = 1, .least_k = 1});
-    Cells cells = cells_of(plan, rows, fit.mixture);
-    std::vector<std::vector<Index>> parts = cells.members;
-    if (round < kMostSplittingRounds && !rows.runtime().stopped()) {
-      std::vector<Labels> cuts(fit.k());
-      rows.runtime().parallel_for(
-          fit.k(), [&](Index j) { cuts[j] = cut_in_valley(cells.layout, j, least); });
-      for (Index j = 0; j < fit.k() && std::ssize(parts) < plan.most_k; ++j) {
-        if (cuts[j].size() > 0) split_part(parts, j, cuts[j]);
-      }
-    }
-    if (std::ssize(parts) == fit.k()) return {std::move(fit), std::move(cells)};
-    Fit finer = fit_of_partition(plan, rows, fit.mixture.model, parts);
-    // On few rows, chance makes valleys in many columns.
-    if (!finer.beats(fit) && finer.score >= fit.score) return {std::move(fit), std::move(cells)};
-    finer.history = std::move(fit.history);
-    fit = std::move(finer);
-  }
-}
-
-ComponentFit with_at_least(Index count, const Plan& plan, const RowSet& rows, ComponentFit fitted) {
-  const Matrix points =
-      embedded(plan.family, rows.table()->values, plan.scales()).unaryExpr([](double x) {
-        return std::isnan(x) ? 0 : x;
-      });
-  const Table all{points, rows.table()->weights, {}};
-  const Vector ones = Vector::Ones(points.cols());
-  const auto scatter_of = [&](const std::vector<Index>& part) {
-    const Table own = all.subset(part);
-    const Vector mean = own.values.transpose() * own.weights / own.weights.sum();
-    return (own.values.rowwise() - mean.transpose()).rowwise().squaredNorm().dot(own.weights);
-  };
-  for (int round = 0; round < kMostSplittingRounds; ++round) {
-    std::vector<std::vector<Index>> parts = fitted.cells.members;
-    std::erase_if(parts, [](const std::vector<Index>& part) { return part.empty(); });
-    if (std::ssize(parts) >= count) break;
-    std::vector<double> scatters;
-    std::ranges::transform(parts, std::back_inserter(scatters), scatter_of);
-    while (std::ssize(parts) < count + (round / 2)) {
-      rows.runtime().poll();
-      const Index widest = std::ranges::max_element(scatters) - scatters.begin();
-      if (scatters[widest] < 0) break;
-      const std::vector<Labels> cuts =
-          candidate_cuts(all.subset(parts[widest]), ones, 1e-6 * ones, {.whitened = false});
-      scatters[widest] = -1;
-      if (cuts.empty()) continue;
-      split_part(parts, widest, cuts[0]);
-      scatters[widest] = scatter_of(parts[widest]);
-      scatters.push_back(scatter_of(parts.back()));
-    }
-    Fit finer = fit_of_partition(plan, rows, fitted.fit.mixture.model, parts);
-    finer.history = std::move(fitted.fit.history);
-    fitted = {finer, cells_of(plan, rows, finer.mixture)};
-  }
-  return fitted;
-}
-
-Fit fit_of_partition(const Plan& plan, const RowSet& rows, CovarianceModel model,
-                     const std::vector<std::vector<Index>>& parts) {
-  std::vector<Index> taken, labels;
-  Index k = 0;
-  for (const std::vector<Index>& part : parts) {
-    taken.insert(taken.end(), part.begin(), part.end());
-    labels.resize(taken.size(), k);
-    k += part.empty() ? 0 : 1;
-  }
-  const Table table = rows.table()->subset(taken);
-  const Labels start =
-      Eigen::Map<const Eigen::Matrix<Index, Eigen::Dynamic, 1>>(labels.data(), table.rows())
-          .cast<std::int64_t>();
-  Fit fit;
-  fit.mixture = plan.blank(model);
-  fit.statistics =
-      starting_statistics(plan, rows.part(table).with_start_labels(start), fit.mixture, k);
-  iterate(rows, plan.objective, fit, {.max_steps = 1, .stage = std::nullopt});
-  return fit;
 }
 
 ComponentTree join_components(const Layout& layout, const Vector& sizes, double least_size,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/random.hpp"
-#include "estimators/clustering/cells.hpp"
+#include "estimators/clustering/splitting.hpp"
 #include "grouping/tree.hpp"
 #include "search/trials.hpp"
 
@@ -21,25 +21,9 @@ Index rows_for_components(const Plan& plan);
 /// k-means++, and find the small ones.
 Fit seeded_fit(const Plan& plan, const RowSet& rows, Index count, Random& random);
 
-struct ComponentFit {
-  Fit fit;
-  Cells cells;
-};
-
 /// Starts from more components than groups are likely to need, merges those that do not pay, and
 /// splits those that still have a valley inside. The rows are a table with no labels.
 ComponentFit fit_components(const Plan& plan, const RowSet& rows, TrialLog& log);
-
-/// The same from a fit to other rows, with no merges.
-ComponentFit refit_components(const Plan& plan, const RowSet& rows, Fit fit);
-
-/// Halves the widest components until `count` of them have rows. No EM follows, which would let
-/// the halves of one group coincide.
-ComponentFit with_at_least(Index count, const Plan& plan, const RowSet& rows, ComponentFit fitted);
-
-/// The fit of a partition, after an M step and an E step. Rows in no part are left out.
-Fit fit_of_partition(const Plan& plan, const RowSet& rows, CovarianceModel model,
-                     const std::vector<std::vector<Index>>& parts);
 
 struct ComponentTree {
   std::vector<Join> joins;

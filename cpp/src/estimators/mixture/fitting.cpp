@@ -141,8 +141,7 @@ Mixture in_canonical_order(const Mixture& mixture) {
 
 }  // namespace
 
-MixtureSummary run_plan(const Plan& plan, const Data& data, Runtime& runtime,
-                        const Matrix& proposed) {
+MixtureSummary run_plan(const Plan& plan, const Data& data, Runtime& runtime) {
   const Prepared& prepared = *plan.prepared;
   const Table& table = prepared.largest_table();
   const RowSet all(data, prepared, runtime);
@@ -155,7 +154,7 @@ MixtureSummary run_plan(const Plan& plan, const Data& data, Runtime& runtime,
   TrialLog log;
   Outcome outcome;
   if (searches) {
-    Fit fit = search(plan, table.is_complete ? merged : all, log, proposed);
+    Fit fit = search(plan, table.is_complete ? merged : all, log);
     if (table.is_complete && is_trimmed) e_step(all, plan.objective, fit);
     outcome = final_run(plan, rows, std::move(fit), plan.options.seed);
   } else {

@@ -6,9 +6,8 @@
 namespace mixscout {
 
 /// Searches or follows the start, and makes the final run. The mixture has the informative columns
-/// only. For `proposed` see search().
-MixtureSummary run_plan(const Plan& plan, const Data& data, Runtime& runtime,
-                        const Matrix& proposed = {});
+/// only.
+MixtureSummary run_plan(const Plan& plan, const Data& data, Runtime& runtime);
 
 /// The mixture on all the data's columns, with the objective's outlier rule.
 Mixture published(const Plan& plan, Mixture mixture);
