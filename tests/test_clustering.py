@@ -121,6 +121,19 @@ def test_a_given_number_of_clusters_is_met(n_clusters, mixture):
     assert set(model.labels_) == set(range(n_clusters))
 
 
+def test_a_given_number_is_met_where_the_rows_hold_one_group():
+    counts = np.random.default_rng(0).poisson(0.8, (3000, 3))
+    assert set(fit(counts, ms.PoissonMixture(), n_clusters=5).labels_) == set(range(5))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_heavy_tails_in_many_columns_stay_with_their_own_groups(seed):
+    rng = np.random.default_rng(seed)
+    y = np.arange(4000) % 3
+    X = rng.normal(size=(len(y), 20)) / np.sqrt(rng.chisquare(3, (len(y), 1)) / 3)
+    assert_finds(y, fit(X + packed_centres(3, 20, 20, rng)[y]))
+
+
 def test_a_clusters_probability_is_that_of_its_components():
     X, _ = non_normal_groups("skewed", 600, 2)
     model = fit(X)

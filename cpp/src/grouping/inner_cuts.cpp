@@ -33,7 +33,7 @@ Labels cut_in_valley(const Layout& layout, Index j, double least_mass) {
     const double second = cell.weights.dot(sides.cast<double>());
     if (std::min(second, cell.weights.sum() - second) < least_mass) continue;
     const Valley valley = layout.valley_within(j, sides, JoiningRule().smoothing);
-    if (valley.ratio < kClearValley && valley.z > JoiningRule::least_z(layout.k())) return sides;
+    if (valley.ratio < kClearValley && valley.z > JoiningRule::least_z(layout)) return sides;
   }
   return {};
 }

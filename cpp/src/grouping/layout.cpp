@@ -156,7 +156,10 @@ Side Layout::side_of(const Components& group, const std::vector<Face>& faces,
   Index n_rows = 0;
   for (const Index j : group) n_rows += cells_[j].weights.size();
   const Plane& main = plane_of(faces[0]);
-  Side side{{}, (kLeastVarianceShare * main.variance) + blur_along(main.normal, smoothing)};
+  // In many columns, a few rows always lie together along the way to their own mean.
+  const double by_chance = static_cast<double>(blur_.size()) / take(masses_, group).sum();
+  Side side{
+      {}, ((kLeastVarianceShare + by_chance) * main.variance) + blur_along(main.normal, smoothing)};
   for (const Index j : group) {
     const Cell& cell = cells_[j];
     const std::vector<Plane> planes = planes_around(j, faces);

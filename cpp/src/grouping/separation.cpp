@@ -128,7 +128,7 @@ Link Separation::measure(const Components& first, const Components& second) cons
 
   const Valley valley = layout_.valley(first, second, boundary, rule_.smoothing);
   const double ratio = std::max(valley.ratio, kRatioPerOverlap * pair.shared / first_mass);
-  const double evidence = std::max(0.0, valley.z - JoiningRule::least_z(layout_.k()));
+  const double evidence = std::max(0.0, valley.z - JoiningRule::least_z(layout_));
   const double by_valley = std::min(rule_.depth_of(ratio), kDepthPerZ * evidence);
   const double by_density =
       std::min(std::max(edge_depth(pair), knot_depth(pair)), rule_.depth_of(0));

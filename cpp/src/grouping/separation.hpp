@@ -20,18 +20,18 @@ struct JoiningRule {
   /// ...or, where other groups are clearly apart, below this share. Lesser dips are then lumps.
   double valley_beside_gaps = 0.45;
   /// An edge is sharp if the groups share less than this part of their rows at it.
-  double overlap = 0.055;
+  double overlap = 0.048;
   /// A knot is so many times narrower than its field. At the field's centre it must be `core`
   /// times narrower, or else it is only the field's peak.
   double knot = 2.8, core = 10;
   /// A group with less than this share of the rows may be a tail of its neighbour.
   double substantial = 0.1;
   /// With fewer rows than this a valley is hard to see, and an edge need not be as sharp.
-  double few_rows = 1000;
+  double few_rows = 1300;
 
-  /// The z that a valley needs among k components, which offer many places for one by chance.
-  [[nodiscard]] static double least_z(Index k) {
-    return std::sqrt(3 * std::log(2 * static_cast<double>(k)));
+  /// The z that a valley needs. Many components and columns offer many places for one by chance.
+  [[nodiscard]] static double least_z(const Layout& layout) {
+    return std::sqrt(4 * std::log(static_cast<double>(layout.k() * (layout.blur().size() + 1))));
   }
 
   /// The depth of a valley with this ratio. That of an empty one is finite.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "data/cuts.hpp"
@@ -29,15 +30,16 @@ std::vector<Split> inner_splits(const Plan& plan, const RowSet& rows, const Comp
   const double least = least_mass(rows, plan.objective, fit.mixture);
   std::vector<Split> splits(fit.k());
   rows.runtime().parallel_for(fit.k(), [&](Index j) {
-    Labels sides = cut_in_valley(fitted.cells.layout, j, least);
-    if (sides.size() == 0) sides = cut_around_knot(fitted.cells.layout, j);
-    const bool is_shared_tail = sides.size() == 0;
-    if (is_shared_tail) sides = cut_between_cores(fitted.cells.layout, j);
+    const Layout& layout = fitted.cells.layout;
+    Labels sides = cut_between_cores(layout, j);
+    const bool is_shared_tail = sides.size() > 0;
+    if (sides.size() == 0) sides = cut_in_valley(layout, j, least);
+    if (sides.size() == 0) sides = cut_around_knot(layout, j);
     if (sides.size() == 0) return;
     const std::vector<Moments> parts =
         moments_of(plan, rows, fitted.fit.mixture.model, fitted.cells.members[j], sides);
     // A tail that belongs to several clusters must be split, whether or not that pays.
-    const double gain = is_shared_tail ? component_penalty(rows, plan.objective, fit.mixture) : 0;
+    const double gain = is_shared_tail ? std::numeric_limits<double>::infinity() : 0;
     splits[j] = {j, parts[0], parts[1], gain};
   });
   std::erase_if(splits, [](const Split& split) { return split.parent == Split::kNoParent; });
@@ -95,6 +97,9 @@ ComponentFit with_at_least(Index count, const Plan& plan, const RowSet& rows, Co
     }
     Fit finer = fit_of_partition(plan, rows, fitted.fit.mixture.model, parts);
     finer.history = std::move(fitted.fit.history);
+    // Heavy components took all the rows of light ones that they overlap.
+    Vector& weights = finer.mixture.weights;
+    if (round > 0) weights.setConstant(weights.mean());
     fitted = {finer, cells_of(plan, rows, finer.mixture)};
   }
   return fitted;
