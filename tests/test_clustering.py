@@ -9,6 +9,7 @@ from sklearn.datasets import load_wine
 
 import mixscout as ms
 from bench.datasets import (
+    COLUMN_CHANGES,
     NON_NORMAL_SHAPES,
     mixture_data,
     non_normal_groups,
@@ -132,6 +133,15 @@ def test_heavy_tails_in_many_columns_stay_with_their_own_groups(seed):
     y = np.arange(4000) % 3
     X = rng.normal(size=(len(y), 20)) / np.sqrt(rng.chisquare(3, (len(y), 1)) / 3)
     assert_finds(y, fit(X + packed_centres(3, 20, 20, rng)[y]))
+
+
+@pytest.mark.parametrize("change", COLUMN_CHANGES)
+@pytest.mark.parametrize("seed", range(3))
+def test_rounded_skewed_rows_give_one_tree_however_the_columns_are_given(change, seed):
+    X = (np.random.default_rng(seed).gamma(2, size=(1500, 5)) ** 2).round(1)
+    X = np.maximum(X, 0.5)
+    plain, changed = fit(X), fit(COLUMN_CHANGES[change](X))
+    assert same_partition(plain.cut(5).labels_, changed.cut(5).labels_)
 
 
 def test_a_clusters_probability_is_that_of_its_components():

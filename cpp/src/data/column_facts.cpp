@@ -117,10 +117,14 @@ double width_of_spike(std::pair<double, double> spike, Tally others) {
   std::ranges::stable_sort(others, {}, distance);
   const auto span_of = [&](double mass) {
     double low = others[0].first, high = low;
-    for (auto level = others.begin(); level != others.end() && mass > 0; ++level) {
-      mass -= level->second;
-      low = std::min(low, level->first);
-      high = std::max(high, level->first);
+    double reach = 0;
+    for (const auto& level : others) {
+      // Values equally far on both sides go together, or rounding errors would choose between them.
+      if (mass <= 0 && distance(level) > reach * (1 + 1e-6)) break;
+      mass -= level.second;
+      reach = distance(level);
+      low = std::min(low, level.first);
+      high = std::max(high, level.first);
     }
     return high - low;
   };

@@ -27,9 +27,9 @@ constexpr double kCovered = 3, kFarApart = 8;
 
 Labels cut_in_valley(const Layout& layout, Index j, double least_mass) {
   const Cell& cell = layout.cell(j);
-  const Vector ones = Vector::Ones(cell.mean.size());
-  const Table whitened{Factor(layout.whitener()).apply(cell.residuals), cell.weights, {}};
-  for (const Labels& sides : candidate_cuts(whitened, ones, 1e-6 * ones, {.whitened = false})) {
+  const Vector scale = layout.deviations();
+  for (const Labels& sides : candidate_cuts({cell.residuals, cell.weights, {}}, scale,
+                                            1e-6 * scale.cwiseAbs2(), {.whitened = false})) {
     const double second = cell.weights.dot(sides.cast<double>());
     if (std::min(second, cell.weights.sum() - second) < least_mass) continue;
     const Valley valley = layout.valley_within(j, sides, JoiningRule().smoothing);

@@ -83,14 +83,14 @@ const Layout::Plane& Layout::plane_of(const Face& face) const {
   const Vector gap = b.mean - a.mean;
   Vector normal = solved(a.covariance + b.covariance, gap);
   // Cells with one centre have no direction between them, and any will show no valley.
-  if (normal.isZero(0)) normal = Covariance(pooled_).variances().cwiseSqrt().cwiseInverse();
+  if (normal.isZero(0)) normal = deviations().cwiseInverse();
   normal /= std::sqrt(variance_along(pooled_, normal));
   const double own = variance_along(a.covariance, normal);
   const double other = variance_along(b.covariance, normal);
   // The plane is as many deviations from one mean as from the other.
-  const double deviations = normal.dot(gap) / (std::sqrt(own) + std::sqrt(other));
-  planes_[{face.second, face.first}] = {-normal, deviations * std::sqrt(other), other};
-  return planes_[{face.first, face.second}] = {normal, deviations * std::sqrt(own), own};
+  const double gaps = normal.dot(gap) / (std::sqrt(own) + std::sqrt(other));
+  planes_[{face.second, face.first}] = {-normal, gaps * std::sqrt(other), other};
+  return planes_[{face.first, face.second}] = {normal, gaps * std::sqrt(own), own};
 }
 
 std::vector<Layout::Plane> Layout::planes_around(Index j, const std::vector<Face>& faces) const {
@@ -121,10 +121,11 @@ double Layout::offset(Index j, const Components& group, Index unit) const {
   return (centres_.row(j) - centre.transpose()).norm() / widths_[unit];
 }
 
-double Layout::prominence(Index j, double deviations) const {
+double Layout::prominence(Index j, double radius) const {
   Components near = first_indices(k());
   std::erase_if(near, [&](Index other) { return other != j && shared_(j, other) < kLeastShared; });
-  const Matrix axes = Factor(Covariance(cells_[j].covariance).cholesky()).dense().transpose();
+  const Matrix precision = Covariance(cells_[j].covariance).inverse();
+  const Matrix axes = Covariance(precision).variances().cwiseSqrt().cwiseInverse().asDiagonal();
   const Matrix own_whitener = Covariance(cells_[j].covariance).whitener();
   const Index d = axes.rows();
   Matrix steps = Matrix::Zero(1 + (2 * d) + std::ssize(near), d);
@@ -137,7 +138,7 @@ double Layout::prominence(Index j, double deviations) const {
   Vector densities = Vector::Zero(steps.rows());
   for (const Index other : near) {
     const Matrix gaps =
-        (deviations * steps).rowwise() + (cells_[j].mean - cells_[other].mean).transpose();
+        (radius * steps).rowwise() + (cells_[j].mean - cells_[other].mean).transpose();
     const Matrix whitened = Factor(Covariance(cells_[other].covariance).whitener()).apply(gaps);
     densities.array() +=
         (log_peaks_[other] - log_peaks_[j] - (0.5 * whitened.rowwise().squaredNorm().array()))

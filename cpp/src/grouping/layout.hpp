@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/covariance.hpp"
 #include "grouping/valley.hpp"
 #include "mixscout/types.hpp"
 
@@ -38,6 +39,8 @@ class Layout {
   /// The weight of each cell's rows.
   [[nodiscard]] const Vector& masses() const { return masses_; }
   [[nodiscard]] const Vector& blur() const { return blur_; }
+  /// Those of the columns under the pooled covariance.
+  [[nodiscard]] Vector deviations() const { return Covariance(pooled_).variances().cwiseSqrt(); }
   [[nodiscard]] const Matrix& whitener() const { return whitener_; }
   [[nodiscard]] double distance(Index a, Index b) const {
     return (centres_.row(a) - centres_.row(b)).norm();
@@ -52,9 +55,9 @@ class Layout {
   [[nodiscard]] double offset(Index j, const Components& group, Index unit) const;
 
   /// The log of the density at a cell's mean over the greatest at so many of its deviations from
-  /// it, along its axes and toward each cell that it touches. It is high at a peak, and 0 on a
+  /// it, along each column and toward each cell that it touches. It is high at a peak, and 0 on a
   /// ridge.
-  [[nodiscard]] double prominence(Index j, double deviations) const;
+  [[nodiscard]] double prominence(Index j, double radius) const;
 
   /// The valley between two groups that have rows. Each row is placed at its distance from the
   /// boundary, which is made of the planes of these faces, so that the groups may be curved. The

@@ -13,6 +13,9 @@ void run_lloyd(const Matrix& points, const Vector& weights, int most_steps, Seed
   request.order = MomentOrder::means;
   request.density = euclidean_density(seeds.centres);
   Density& density = request.density;
+  // Rounded data is full of ties. This gives them to the earlier seed, whatever the rounding
+  // errors.
+  density.offsets += Vector::LinSpaced(seeds.centres.rows(), 0, -1e-7);
   Samples samples(points);
   samples.weights = {weights.data(), weights.data() + weights.size()};
   Labels before;

@@ -94,7 +94,12 @@ double tie_variance(std::vector<Point> points) {
     return b < 0 || b >= n ? std::numeric_limits<double>::infinity()
                            : std::abs(levels[a].place - levels[b].place);
   };
-  const auto neighbour = [&](Index a) { return gap(a, a - 1) < gap(a, a + 1) ? a - 1 : a + 1; };
+  // Of two equally near, the commoner: rounding errors must not decide.
+  const auto neighbour = [&](Index a) {
+    const double ratio = gap(a, a - 1) / gap(a, a + 1);
+    const bool is_below = std::abs(ratio - 1) < 1e-3 ? counts[a - 1] > counts[a + 1] : ratio < 1;
+    return is_below ? a - 1 : a + 1;
+  };
   // A value that many rows share, away from the others, is as wide as the nearest quarter of those.
   const Index spike = std::ranges::max_element(levels, {}, &Point::weight) - levels.begin();
   if (n > 8 && levels[spike].weight > kTiedShare * total && counts[neighbour(spike)] == 1) {
