@@ -129,9 +129,8 @@ void run_clustering(const Job& job) {
 
 void run_classifier(const Job& job) {
   const ms::ClassifierOptions options{mixture_options(job), 0, ms::Proportions::all};
-  run(job, [&] {
-    return ms::Classifier(ms::fit_classifier(job.training(), options, job.control()));
-  });
+  run(job,
+      [&] { return ms::Classifier(ms::fit_classifier(job.training(), options, job.control())); });
 }
 
 void run_sequential(const Job& job) {

@@ -16,7 +16,7 @@ struct JoiningRule {
   /// The kernel's bandwidth, in deviations of the groups.
   double smoothing = 0.3;
   /// A valley counts if the density in it is below this share of the lower peak...
-  double valley = 0.73;
+  double valley = 0.7;
   /// ...or, where other groups are clearly apart, below this share. Lesser dips are then lumps.
   double valley_beside_gaps = 0.45;
   /// An edge is sharp if the groups share less than this part of their rows at it.

@@ -1,4 +1,4 @@
-// The clustering's components and tree. Labels may hint at a component, but do not bind.
+// The clustering's components and tree, fitted without the labels.
 #pragma once
 
 #include "mixscout/clustering.hpp"

@@ -55,8 +55,8 @@ Plan plan_for(Plan plan, Table table, Index n_classes, bool is_k_given) {
   plan.most_k = is_k_given ? n_classes : std::max(n_classes, most_k);
   plan.is_k_given = plan.most_k == n_classes;
   plan.search.rounds.work_budget = kWorkBudget;
- // The table is not the user's data, so it has no criterion to report.
- plan.search.final_run.n_runners_up = 0;
+  // The table is not the user's data, so it has no criterion to report.
+  plan.search.final_run.n_runners_up = 0;
   return plan;
 }
 

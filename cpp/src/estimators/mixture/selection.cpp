@@ -31,7 +31,7 @@ std::vector<Trial> selection_of(const Plan& plan, const Data& data, const RowSet
                                 const TrialLog& log, const Mixture& chosen) {
   const SearchOptions::FinalRun& options = plan.search.final_run;
   if (options.n_runners_up == 0) return {};
- Runtime& runtime = rows.runtime();
+  Runtime& runtime = rows.runtime();
   std::vector<Trial> trials{plain_trial(plan, data, chosen, runtime)};
   // A start has run each of its models to the end. A search has them on a table, if that is all.
   const bool is_searched = plan.route == Route::search;
