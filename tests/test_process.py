@@ -163,7 +163,7 @@ def test_a_threadpoolctl_context_leaves_no_limit_behind():
 
 def test_python_exits_cleanly_while_daemon_threads_fit():
     script = """
-        import threading, time
+        import os, threading, time
         from functools import partial
         from mixscout import _blocks
         X = np.random.default_rng(0).normal(size=(20_000, 3))
@@ -177,9 +177,10 @@ def test_python_exits_cleanly_while_daemon_threads_fit():
 
         class SlowToGo:
             def __del__(self, sleep=time.sleep, model=small._model, rows=ms._core.Samples(X[:9]),
-                        control=ms._core.Control(1), write=sys.stdout.write):
+                        control=ms._core.Control(1), write=os.write):
                 sleep(0.5)
-                write(str(len(model.predict(rows, control))))
+                # Nothing flushes sys.stdout this late.
+                write(1, b"%d" % len(model.predict(rows, control)))
 
         for job in (
             lambda: endless().fit(X),
