@@ -32,14 +32,14 @@ constexpr Index kMostFinalSteps = 10;
 constexpr double kLeastSurcharge = -0.75;
 constexpr double kLeastClusterRows = 5;
 
-double cost_of_component(const Plan& plan) {
+double cost_of_component(const Plan& plan, bool is_diagonal) {
   const auto d = static_cast<double>(plan.profile().d());
-  return (plan.models[0].is_diagonal() ? 4 * d : d * d) + 20;
+  return (is_diagonal ? 4 * d : d * d) + 20;
 }
 
 Index affordable_seeds(const Plan& plan) {
-  const auto d = static_cast<double>(plan.profile().d());
-  return std::clamp(static_cast<Index>(kMostSeeds * 24 / ((d * d) + 20)), kFewestSeeds, kMostSeeds);
+  const double cost = cost_of_component(plan, /*is_diagonal=*/false);
+  return std::clamp(static_cast<Index>(kMostSeeds * 24 / cost), kFewestSeeds, kMostSeeds);
 }
 
 /// Seeds on the whitened rows. They find groups that lie side by side, which others cut across.
@@ -113,7 +113,8 @@ ComponentFit fit_components(const Plan& plan, const RowSet& rows, TrialLog& log)
           2 * plan.least_k,
           std::min({affordable_seeds(plan), (2 * plan.most_k) + 2,
                     std::max<Index>(4, static_cast<Index>(rows.weight() / kLeastRowsPerSeed))})));
-  const double work = static_cast<double>(n * n_seeds) * cost_of_component(plan);
+  const double work =
+      static_cast<double>(n * n_seeds) * cost_of_component(plan, plan.models[0].is_diagonal());
   const Index n_starts =
       plan.options.n_init *
       std::clamp<Index>(static_cast<Index>(kWorkForStarts / work), 1, kMostStarts);
@@ -133,7 +134,8 @@ ComponentFit fit_components(const Plan& plan, const RowSet& rows, TrialLog& log)
   for (Fit& fit : fits | std::views::drop(1)) {
     if (fit.k() > 0 && fit.beats(best)) best = std::move(fit);
   }
-  const double step = static_cast<double>(n * best.k()) * cost_of_component(plan);
+  const double step =
+      static_cast<double>(n * best.k()) * cost_of_component(plan, plan.models[0].is_diagonal());
   refiner.run_em(best, std::min(kMostFinalSteps, static_cast<Index>(kWorkForStarts / step)));
   return refit_components(plan, rows, std::move(best));
 }

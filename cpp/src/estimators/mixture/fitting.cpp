@@ -150,11 +150,12 @@ MixtureSummary run_plan(const Plan& plan, const Data& data, Runtime& runtime) {
   // A start refers to the rows as they were given. A search is content with a table of them all,
   // and so is its final run, unless weights were trimmed there.
   const bool is_trimmed = merged.weight() < (1 - 1e-9) * all.weight();
-  const RowSet& rows = searches && table.is_complete && !is_trimmed ? merged : all;
+  const RowSet& compared = searches && table.is_complete ? merged : all;
+  const RowSet& rows = is_trimmed ? all : compared;
   TrialLog log;
   Outcome outcome;
   if (searches) {
-    Fit fit = search(plan, table.is_complete ? merged : all, log);
+    Fit fit = search(plan, compared, log);
     if (table.is_complete && is_trimmed) e_step(all, plan.objective, fit);
     outcome = final_run(plan, rows, std::move(fit), plan.options.seed);
   } else {
@@ -163,8 +164,7 @@ MixtureSummary run_plan(const Plan& plan, const Data& data, Runtime& runtime) {
 
   MixtureSummary summary;
   summary.criterion = plan.objective.criterion;
-  summary.selection = selection_of(plan, data, searches && table.is_complete ? merged : all, log,
-                                   outcome.fit.mixture);
+  summary.selection = selection_of(plan, data, compared, log, outcome.fit.mixture);
   summary.trials = log.trials(rows, outcome.fit);
   summary.termination = runtime.termination(termination_of(plan, outcome));
   const bool start_fixes_order =
