@@ -12,6 +12,11 @@ void bind_fit(py::module_& module) {
       .field("mixture", &Start::mixture)
       .field("lower_bound", &Start::lower_bound);
 
+  Record<Fixed>(module, "Fixed")
+      .field("weights", &Fixed::weights)
+      .field("means", &Fixed::means)
+      .field("covariances", &Fixed::covariances);
+
   Record<MixtureOptions>(module, "MixtureOptions")
       .field("family", &MixtureOptions::family)
       .field("n_components", &MixtureOptions::n_components)
@@ -31,7 +36,8 @@ void bind_fit(py::module_& module) {
       .field("start", &MixtureOptions::start)
       .field("seed", &MixtureOptions::seed)
       .field("tails", &MixtureOptions::tails)
-      .field("columns", &MixtureOptions::columns);
+      .field("columns", &MixtureOptions::columns)
+      .field("fixed", &MixtureOptions::fixed);
 
   Record<Trial>(module, "Trial")
       .field("n_components", &Trial::n_components)

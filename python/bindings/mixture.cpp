@@ -20,6 +20,12 @@ void bind_mixture(py::module_& module) {
       .field("log_density", &OutlierRule::log_density)
       .field("log_widths", &OutlierRule::log_widths);
 
+  Record<Known>(module, "Known")
+      .field("weight", &Known::weight)
+      .field("mean", &Known::mean)
+      .field("covariance", &Known::covariance)
+      .field("precision", &Known::precision);
+
   Record<Mixture>(module, "Mixture")
       .field("family", &Mixture::family)
       .field("model", &Mixture::model)
@@ -37,6 +43,7 @@ void bind_mixture(py::module_& module) {
       .field("columns", &Mixture::columns)
       .field("probabilities", &Mixture::probabilities)
       .field("dispersions", &Mixture::dispersions)
+      .field("known", &Mixture::known)
       .def_property_readonly("n_components", &Mixture::n_components)
       .def_property_readonly("n_columns", &Mixture::n_columns)
       .def_property_readonly("n_parameters", &Mixture::n_parameters)

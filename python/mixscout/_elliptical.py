@@ -15,6 +15,7 @@ from ._control import Callback
 from ._frames import like_frame
 from ._mixture import BaseMixture
 from ._parameters import RandomState, automatic, bad_parameter, flag, numbers, real
+from ._start import Fixed
 from ._table import Columns, Table
 
 if TYPE_CHECKING:
@@ -51,6 +52,7 @@ class EllipticalMixture(BaseMixture):
         weights_init: ArrayLike | None = None,
         means_init: ArrayLike | None = None,
         precisions_init: ArrayLike | None = None,
+        fixed: Fixed | None = None,
         warm_start: bool = False,
         callback: Callback | None = None,
         max_time: float | None = None,
@@ -73,6 +75,7 @@ class EllipticalMixture(BaseMixture):
             init_params=init_params,
             weights_init=weights_init,
             means_init=means_init,
+            fixed=fixed,
             warm_start=warm_start,
             callback=callback,
             max_time=max_time,
@@ -141,7 +144,7 @@ class EllipticalMixture(BaseMixture):
     def _derived(self, mixture: _core.Mixture, positions: list[int]) -> Self:
         names = self._columns.names
         model: Self = clone(self).set_params(
-            init_params="auto", weights_init=None, means_init=None, precisions_init=None
+            init_params="auto", weights_init=None, means_init=None, precisions_init=None, fixed=None
         )
         columns = Columns(len(positions), None if names is None else names[positions])
         model._commit_mixture(mixture, columns, self._fitted_settings())
@@ -163,6 +166,8 @@ class EllipticalMixture(BaseMixture):
         if self.precisions_init is None:
             return start
         k = n_components if n_components is not None else next(map(len, start.values()), None)
+        if k is None and self.fixed and self._layout() == "tied":
+            k = 1
         return start | {"precisions": self._spreads("precisions_init", k, n_columns)}
 
     def _spreads(self, name: str, k: int | None, d: int) -> list[Array]:
@@ -233,4 +238,17 @@ def _covariance_attributes(mixture: _core.Mixture, layout: str | None) -> dict[s
         if layout == "tied":
             covariances, factors = covariances[0], factors[0]
         precisions = factors @ factors.swapaxes(-1, -2)
+    _restore_known_precisions(precisions, mixture, layout)
     return {"covariances_": covariances, "precisions_": precisions, "precisions_cholesky_": factors}
+
+
+def _restore_known_precisions(
+    precisions: Array, mixture: _core.Mixture, layout: str | None
+) -> None:
+    """Put back the fixed precisions as they were given: inverting twice changes the last bits."""
+    for j, known in enumerate(mixture.known):
+        if (given := known.precision).size == 0:
+            continue
+        dense = np.diagflat(given) if given.shape[1] == 1 else given
+        laid_out = {"diag": np.diagonal(dense), "spherical": dense[0, 0]}.get(layout or "", dense)
+        precisions[... if layout == "tied" else j] = laid_out

@@ -51,6 +51,11 @@ class GaussianMixture(EllipticalMixture):
     weights_init, means_init, precisions_init : array-like, optional
         Starting parameters, in the shapes of `weights_`, `means_` and `precisions_`. A start is
         followed, with no search; what it leaves out comes from `init_params`.
+    fixed : dict, optional
+        The parts of that start which are known, such as ``{"means": [0], "covariances": [0]}``.
+        Keys are ``"weights"``, ``"means"`` and ``"covariances"``; a value lists components, or is
+        True for all that have a start. They do not move, and count as no parameters. The start may
+        then have fewer components than the fit, which searches for the rest.
     warm_start : bool, default=False
         Start from the last fit, unless `n_components` now asks for another size.
     callback : callable, optional

@@ -18,6 +18,7 @@ from ._families import learn_coding, without_dependent
 from ._mixture import BaseMixture
 from ._parameters import RandomState, automatic, real
 from ._read_only import read_only
+from ._start import Fixed
 from ._table import Columns, Table, is_dask, is_dask_frame, with_known_lengths
 
 
@@ -44,7 +45,7 @@ class LatentClassMixture(BaseMixture):
         As in `GaussianMixture`, for the Gaussian columns.
     max_components, algorithm, criterion, min_component_size, polish, equal_weights
         As in `GaussianMixture`.
-    tol, max_iter, n_init, init_params, weights_init, warm_start
+    tol, max_iter, n_init, init_params, weights_init, fixed, warm_start
         As in `GaussianMixture`.
     callback, max_time, random_state, n_threads, verbose, verbose_interval
         As in `GaussianMixture`.
@@ -106,6 +107,7 @@ class LatentClassMixture(BaseMixture):
         n_init: int = 1,
         init_params: str | ArrayLike = "auto",
         weights_init: ArrayLike | None = None,
+        fixed: Fixed | None = None,
         warm_start: bool = False,
         callback: Callback | None = None,
         max_time: float | None = None,
@@ -127,6 +129,7 @@ class LatentClassMixture(BaseMixture):
             n_init=n_init,
             init_params=init_params,
             weights_init=weights_init,
+            fixed=fixed,
             warm_start=warm_start,
             callback=callback,
             max_time=max_time,

@@ -29,7 +29,7 @@ from ._parameters import (
     seed,
 )
 from ._read_only import read_only
-from ._start import attach_start
+from ._start import Fixed, attach_start, fixed_parts
 from ._summary import Summary, summarise
 from ._table import Columns, Table, is_dask
 
@@ -43,6 +43,7 @@ _OF_THE_ROWS: dict[str, Any] = {
     "informative_columns": [],
     "slopes": np.empty((0, 0)),
     "outlier_rule": None,
+    "known": [],
 }
 
 
@@ -93,6 +94,7 @@ class BaseMixture(DensityMixin, Estimator):
         init_params: str | ArrayLike = "auto",
         weights_init: ArrayLike | None = None,
         means_init: ArrayLike | None = None,
+        fixed: Fixed | None = None,
         warm_start: bool = False,
         callback: Callback | None = None,
         max_time: float | None = None,
@@ -114,6 +116,7 @@ class BaseMixture(DensityMixin, Estimator):
         self.init_params = init_params
         self.weights_init = weights_init
         self.means_init = means_init
+        self.fixed = fixed
         self.warm_start = warm_start
         self.callback = callback
         self.max_time = max_time
@@ -388,7 +391,9 @@ class BaseMixture(DensityMixin, Estimator):
         """Return the parameters as the core takes them, and attach any starting labels."""
         n_components = automatic(integer, "n_components", self.n_components)
         seeding, n_components = attach_start(table, self.init_params, n_components)
-        start = self._start(n_components, table.columns.n_columns)
+        fixed = fixed_parts(self.fixed)
+        # With fixed parts a start may have fewer components, and the core checks how many.
+        start = self._start(None if fixed else n_components, table.columns.n_columns)
         lengths = {len(part) for part in start.values()}
         if len(lengths) > 1:
             raise ValueError(
@@ -397,7 +402,7 @@ class BaseMixture(DensityMixin, Estimator):
             )
         fields = {
             "family": self._family,
-            "n_components": lengths.pop() if lengths else n_components,
+            "n_components": n_components if fixed else next(iter(lengths), n_components),
             "max_components": optional(integer, "max_components", self.max_components),
             "algorithm": choice("algorithm", self.algorithm, ("sem", "em", "cem")),
             "criterion": optional(_criterion_name, "criterion", self.criterion) or "none",
@@ -411,9 +416,11 @@ class BaseMixture(DensityMixin, Estimator):
             "start": _core.Start(**start),
             "seed": seed(self.random_state),
         } | self._family_options(table)
-        if flag("warm_start", self.warm_start) and self._is_fitted():
+        if is_warm := flag("warm_start", self.warm_start) and self._is_fitted():
             fields |= self._warm_options(fields, table)
-        return _core.MixtureOptions(**fields)
+        n_started = next(iter(lengths), 1) if start or not is_warm else fields["n_components"] or 1
+        held = {part: range(n_started) if which is True else which for part, which in fixed.items()}
+        return _core.MixtureOptions(**fields, fixed=_core.Fixed(**held))
 
     def _family_options(self, table: Table) -> dict[str, Any]:
         return {}

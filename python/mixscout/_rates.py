@@ -23,7 +23,7 @@ class PoissonMixture(BaseMixture):
         Starting rates.
     max_components, algorithm, criterion, min_component_size, polish, equal_weights
         As in `GaussianMixture`.
-    tol, max_iter, n_init, init_params, weights_init, warm_start
+    tol, max_iter, n_init, init_params, weights_init, fixed, warm_start
         As in `GaussianMixture`.
     callback, max_time, random_state, n_threads, verbose, verbose_interval
         As in `GaussianMixture`.
@@ -72,7 +72,7 @@ class ExponentialMixture(BaseMixture):
         Starting mean times, which are the reciprocals of the rates.
     max_components, algorithm, criterion, min_component_size, polish, equal_weights
         As in `GaussianMixture`.
-    tol, max_iter, n_init, init_params, weights_init, warm_start
+    tol, max_iter, n_init, init_params, weights_init, fixed, warm_start
         As in `GaussianMixture`.
     callback, max_time, random_state, n_threads, verbose, verbose_interval
         As in `GaussianMixture`.

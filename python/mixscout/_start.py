@@ -1,17 +1,37 @@
-"""Reads `init_params`: the name of a seeding, or starting labels or responsibilities."""
+"""Reads `init_params` (a seeding, or starting labels or responsibilities) and `fixed`."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 import numpy as np
 
 from ._arrays import Array, as_array
 from ._labels import NO_LABEL
-from ._parameters import bad_parameter, choice
+from ._parameters import bad_parameter, choice, integer
 from ._table import Table, is_dask
 
 _SEEDINGS = ("auto", "uniform", "kmeans", "k-means++", "random", "random_from_data")
+Fixed = Mapping[str, bool | Sequence[int]]
+
+
+def fixed_parts(fixed: object) -> dict[str, Literal[True] | list[int]]:
+    """Return the parts that are fixed for some component. True stands for all that have a start."""
+    if fixed is None:
+        return {}
+    if not isinstance(fixed, Mapping):
+        raise bad_parameter("fixed", "None or a dict such as {'means': [0]}", fixed)
+    parts: dict[str, Literal[True] | list[int]] = {}
+    for key, value in fixed.items():
+        part = choice("A key of fixed", key, ("weights", "means", "covariances"))
+        if isinstance(value, bool | np.bool_):
+            parts[part] = True if value else []
+        elif isinstance(value, list | tuple | range | set) or np.ndim(value) == 1:
+            parts[part] = sorted({integer(f"A component in fixed[{part!r}]", j) for j in value})
+        else:
+            raise bad_parameter(f"fixed[{part!r}]", "True or a list of components", value)
+    return {part: which for part, which in parts.items() if which}
 
 
 def attach_start(

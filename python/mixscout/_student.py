@@ -12,6 +12,7 @@ from ._arrays import Array
 from ._control import Callback
 from ._elliptical import EllipticalMixture
 from ._parameters import RandomState, numbers, real
+from ._start import Fixed
 from ._table import Table
 
 
@@ -32,7 +33,7 @@ class StudentMixture(EllipticalMixture):
         As in `GaussianMixture`, for the scale matrices.
     max_components, algorithm, criterion, min_component_size, polish, equal_weights, noise
         As in `GaussianMixture`.
-    tol, max_iter, n_init, init_params, weights_init, means_init, warm_start
+    tol, max_iter, n_init, init_params, weights_init, means_init, fixed, warm_start
         As in `GaussianMixture`.
     callback, max_time, random_state, n_threads, verbose, verbose_interval
         As in `GaussianMixture`.
@@ -95,6 +96,7 @@ class StudentMixture(EllipticalMixture):
         weights_init: ArrayLike | None = None,
         means_init: ArrayLike | None = None,
         precisions_init: ArrayLike | None = None,
+        fixed: Fixed | None = None,
         warm_start: bool = False,
         callback: Callback | None = None,
         max_time: float | None = None,
@@ -121,6 +123,7 @@ class StudentMixture(EllipticalMixture):
             weights_init=weights_init,
             means_init=means_init,
             precisions_init=precisions_init,
+            fixed=fixed,
             warm_start=warm_start,
             callback=callback,
             max_time=max_time,

@@ -42,6 +42,18 @@ struct Start {
   }
 };
 
+/// The components whose parts of the start stay as they are, and count as no parameters.
+///
+/// If any do, the start may have fewer components than the fit, and its weights may sum to less
+/// than 1. They come first, and the rest are searched for. With no n_components that is assumed,
+/// unless the starting weights sum to 1.
+struct Fixed {
+  std::vector<Index> weights, means, covariances;
+
+  [[nodiscard]] bool empty() const { return weights.empty() && !holds_columns(); }
+  [[nodiscard]] bool holds_columns() const { return !means.empty() || !covariances.empty(); }
+};
+
 struct MixtureOptions {
   Family family = Family::gaussian;
   std::optional<Index> n_components;  ///< Empty: the fit chooses it.
@@ -68,6 +80,7 @@ struct MixtureOptions {
   std::uint64_t seed = 0;
   Tails tails;                  ///< For Family::student.
   std::vector<Column> columns;  ///< For Family::categorical and Family::mixed: one per column.
+  Fixed fixed = {};
 };
 
 /// One model that was tried.

@@ -50,6 +50,14 @@ struct OutlierRule {
   Vector log_widths;
 };
 
+/// What was known of a component before the fit. Whatever is empty here was estimated.
+struct Known {
+  std::optional<double> weight;
+  Vector mean;
+  Matrix covariance;  ///< d x d, or a diagonal as d x 1.
+  Matrix precision;   ///< The covariance's inverse, if it was given as that.
+};
+
 struct MIXSCOUT_EXPORT Mixture {
   Family family = Family::gaussian;
   CovarianceModel model;  ///< Unused if there are no covariances.
@@ -76,6 +84,9 @@ struct MIXSCOUT_EXPORT Mixture {
   Matrix probabilities;
   /// k x d if any column is negative binomial: there its variance is mean + dispersion * mean^2.
   Matrix dispersions;
+  /// For the first components, which no search removes or renumbers. The fields above hold the
+  /// same values.
+  std::vector<Known> known;
 
   [[nodiscard]] Index n_components() const { return means.rows(); }
   [[nodiscard]] Index n_columns() const { return means.cols(); }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/known.hpp"
+
 namespace mixscout {
 namespace {
 
@@ -63,9 +65,11 @@ void m_step(const Objective& objective, const Statistics& statistics, Mixture& m
   starved_mass = std::max(starved_mass, kLeastMass);
   std::span<const Moments> components = statistics.components;
   std::vector<Moments> mended;
-  if (std::ranges::any_of(components,
-                          [&](const Moments& moments) { return moments.mass <= starved_mass; })) {
+  if (!mixture.known.empty() || std::ranges::any_of(components, [&](const Moments& moments) {
+        return moments.mass <= starved_mass;
+      })) {
     mended = with_starved_kept(statistics.components, mixture, starved_mass);
+    centre_on_known_means(mixture.known, mended);
     components = mended;
   }
   const Index k = std::ssize(components);
@@ -80,6 +84,7 @@ void m_step(const Objective& objective, const Statistics& statistics, Mixture& m
   if (mixture.noise) mixture.noise->weight = noise_mass / (mass + noise_mass);
   estimate_components(components, objective.prior, mixture);
   if (objective.proportions_from_unlabelled) take_proportions_from_unlabelled(statistics, mixture);
+  impose_known(mixture);
 }
 
 double label_log_likelihood(const Statistics& statistics, const Mixture& mixture) {

@@ -5,6 +5,7 @@
 
 #include "base/covariance.hpp"
 #include "base/require.hpp"
+#include "model/known.hpp"
 
 namespace mixscout {
 namespace {
@@ -120,11 +121,12 @@ std::vector<Index> undersized(const RowSet& rows, const Objective& objective,
   const double least = least_mass(rows, objective, mixture) -
                        (objective.criterion == Criterion::none ? 1e-9 : kMassSlack);
   std::vector<Index> small;
-  for (Index j = 0; j < std::ssize(components); ++j) {
+  for (Index j = std::ssize(mixture.known); j < std::ssize(components); ++j) {
     if (components[j].mass < least) small.push_back(j);
   }
   // The smallest go first, so that the largest is what remains if all are too small.
   std::ranges::stable_sort(small, {}, [&](Index j) { return std::pair(components[j].mass, -j); });
+  if (!small.empty()) least_k = std::max(least_k, fewest_components(mixture));
   std::vector<Index> removed;
   Labels classes = mixture.classes;
   for (const Index j : small) {

@@ -70,8 +70,8 @@ double estimable_mass(const Objective& objective, const Mixture& blank);
 
 double least_mass(const RowSet& rows, const Objective& objective, const Mixture& blank);
 
-/// The components below the least size, ascending, leaving at least `least_k` and one of each
-/// class.
+/// The components below the least size, ascending, leaving at least `least_k`, one of each
+/// class, and the known ones.
 std::vector<Index> undersized(const RowSet& rows, const Objective& objective,
                               const Mixture& mixture, const Statistics& statistics,
                               Index least_k = 1);

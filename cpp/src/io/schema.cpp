@@ -46,6 +46,13 @@ void transfer(Node& node, OutlierRule& rule) {
   node.field("log_widths", rule.log_widths);
 }
 
+void transfer(Node& node, Known& known) {
+  node.field("weight", known.weight);
+  node.field("mean", known.mean);
+  node.field("covariance", known.covariance);
+  node.field("precision", known.precision);
+}
+
 void transfer(Node& node, Mixture& mixture) {
   node.field("family", mixture.family);
   node.field("covariance_model", mixture.model);
@@ -63,6 +70,7 @@ void transfer(Node& node, Mixture& mixture) {
   node.optional_field("columns", mixture.columns);
   node.optional_field("probabilities", mixture.probabilities);
   node.optional_field("dispersions", mixture.dispersions);
+  node.optional_field("known", mixture.known);
 }
 
 void transfer(Node& node, Grouping& grouping) {
@@ -145,6 +153,12 @@ void transfer(Node& node, Start& start) {
   node.optional_field("log_likelihood", start.lower_bound);
 }
 
+void transfer(Node& node, Fixed& fixed) {
+  node.field("weights", fixed.weights);
+  node.field("means", fixed.means);
+  node.field("covariances", fixed.covariances);
+}
+
 void transfer(Node& node, MixtureOptions& options) {
   node.field("family", options.family);
   node.field("n_components", options.n_components);
@@ -165,6 +179,7 @@ void transfer(Node& node, MixtureOptions& options) {
   node.field("seed", options.seed);
   node.optional_field("tails", options.tails);
   node.optional_field("columns", options.columns);
+  node.optional_field("fixed", options.fixed);
 }
 
 void transfer(Node& node, Moments& moments) {

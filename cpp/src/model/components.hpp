@@ -10,6 +10,9 @@
 
 namespace mixscout {
 
+/// Weights must sum to 1 within this.
+inline constexpr double kWeightTolerance = 1e-6;
+
 /// Throws std::invalid_argument unless the family is known and suits the other options.
 void check_family_options(const MixtureOptions& options, Index n_columns);
 

@@ -26,6 +26,10 @@ const FamilyRules& rules_of(Family family) {
 
 void FamilyRules::check_options(const MixtureOptions& options, Index /*n_columns*/) const {
   require((options.start.means.array() >= 0).all(), "means_init must not be negative");
+  for (const Index j : options.fixed.means) {
+    if (options.family == Family::poisson || j < 0 || j >= options.start.means.rows()) continue;
+    require(options.start.means.row(j).minCoeff() > 1e-140, "a fixed mean must be positive");
+  }
 }
 
 void FamilyRules::validate(const Mixture& mixture) const {

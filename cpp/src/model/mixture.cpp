@@ -6,6 +6,7 @@
 #include "base/require.hpp"
 #include "mixscout/limits.hpp"
 #include "model/family.hpp"
+#include "model/known.hpp"
 
 namespace mixscout {
 
@@ -18,7 +19,7 @@ Index Mixture::n_parameters() const {
           : rules.n_parameters(restricted(without_components(*this), informative_columns), k,
                                std::ssize(informative_columns));
   // The noise has a weight and a volume.
-  return own + (equal_weights ? 0 : k - 1) + (noise ? 2 : 0);
+  return own + (equal_weights ? 0 : k - 1) + (noise ? 2 : 0) - n_known_parameters(*this);
 }
 
 Matrix Mixture::covariance(Index component) const {
@@ -41,7 +42,7 @@ void Mixture::validate() const {
   require(is_moderate(means, 1e4 * kMaxMagnitude), "the mixture's means are not finite");
   const double noise_weight = noise ? noise->weight : 0;
   require(weights.size() == k && (weights.array() >= 0).all() && weights.sum() > 0 &&
-              noise_weight >= 0 && std::abs(weights.sum() + noise_weight - 1) < 1e-6,
+              noise_weight >= 0 && std::abs(weights.sum() + noise_weight - 1) < kWeightTolerance,
           "the mixture needs one weight for each component, and they must sum to 1");
   const FamilyRules& rules = rules_of(family);
   require(rules.has_covariances(*this) || covariances.empty(), "this family has no covariances");
@@ -73,6 +74,7 @@ void Mixture::validate() const {
                                   classes.maxCoeff() < kMaxComponents),
           "the mixture needs one valid class for each component, or none");
   rules.validate(*this);
+  validate_known(*this);
 }
 
 }  // namespace mixscout

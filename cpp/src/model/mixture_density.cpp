@@ -59,6 +59,7 @@ Mixture restricted(const Mixture& mixture, const std::vector<Index>& columns) {
     part.noise->upper = take(mixture.noise->upper, columns);
   }
   part.outlier_rule.reset();
+  part.known.clear();
   part.informative_columns.clear();
   part.slopes = {};
   return part;

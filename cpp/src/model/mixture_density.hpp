@@ -15,7 +15,7 @@ inline constexpr double kOwnShare = 1e-6;
 /// see FamilyRules::density. It does not allow float32.
 Density density_of(const Mixture& mixture, const Vector& rounding = {});
 
-/// The mixture's parameters for these columns alone, with no outlier rule.
+/// The mixture's parameters for these columns alone, with no outlier rule and nothing known.
 Mixture restricted(const Mixture& mixture, const std::vector<Index>& columns);
 
 /// The same with full covariances that hold the relations in Mixture::slopes, if it has any.

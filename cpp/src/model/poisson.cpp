@@ -8,6 +8,10 @@
 namespace mixscout {
 namespace {
 
+/// A known rate may be 0, as in a zero-inflated model. Where that has no logarithm or reciprocal,
+/// this stands for it.
+constexpr double kNoRate = 1e-100;
+
 class Poisson final : public FamilyRules {
  public:
   [[nodiscard]] std::vector<Domain> domains(const Mixture& /*blank*/) const override {
@@ -15,7 +19,13 @@ class Poisson final : public FamilyRules {
   }
 
   void validate(const Mixture& mixture) const override {
-    FamilyRules::validate(mixture);
+    Mixture positive = mixture;
+    for (Index j = 0; j < std::min(std::ssize(mixture.known), mixture.n_components()); ++j) {
+      if (mixture.known[j].mean.size() == 0) continue;
+      positive.means.row(j) =
+          (mixture.means.row(j).array() == 0).select(kNoRate, mixture.means.row(j));
+    }
+    FamilyRules::validate(positive);
     require(is_moderate(mixture.means, 2 * kMaxCount), "the mixture's rates are too large");
   }
 
@@ -32,7 +42,7 @@ class Poisson final : public FamilyRules {
   [[nodiscard]] Density density(const Mixture& mixture, const Vector& /*rounding*/) const override {
     Density density = layout(mixture);
     density.form = DensityForm::linear;
-    density.factors = mixture.means.array().log();
+    density.factors = mixture.means.array().max(kNoRate).log();
     density.cell_offsets = -mixture.means;
     density.offsets = density.cell_offsets.rowwise().sum();
     return density;
@@ -49,12 +59,12 @@ class Poisson final : public FamilyRules {
   }
 
   [[nodiscard]] Matrix covariance(const Mixture& mixture, Index component) const override {
-    return mixture.means.row(component).transpose();
+    return mixture.means.row(component).transpose().cwiseMax(kNoRate);
   }
 
   [[nodiscard]] double own_log_density(const Mixture& /*mixture*/,
                                        const Moments& moments) const override {
-    return (moments.mean.array() * moments.mean.array().log()).sum();
+    return (moments.mean.array() * moments.mean.array().max(kNoRate).log()).sum();
   }
 
   [[nodiscard]] Matrix embedded(const Mixture& /*blank*/, const Matrix& rows,

@@ -176,9 +176,9 @@ std::optional<Clumps> find_clumps(const Plan& plan, const RowSet& rows, const Fi
   const SearchOptions::Doubling& options = plan.search.doubling;
   const Index most_k =
       std::min(plan.most_k, static_cast<Index>(rows.weight() / plan.search.seeds.rows_each));
-  if (!is_elliptical(mixture) || plan.n_classes > 0 || most_k <= plan.search.seeds.n_simple ||
-      rows.table()->rows() < options.least_rows || plan.profile().d() > options.most_columns ||
-      rows.runtime().stopped())
+  if (!is_elliptical(mixture) || plan.n_classes > 0 || !mixture.known.empty() ||
+      most_k <= plan.search.seeds.n_simple || rows.table()->rows() < options.least_rows ||
+      plan.profile().d() > options.most_columns || rows.runtime().stopped())
     return {};
   double mass = 0;
   for (const Moments& moments : fit.statistics.components) mass += moments.mass;

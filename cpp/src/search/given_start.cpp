@@ -4,6 +4,7 @@
 
 #include "base/covariance.hpp"
 #include "em/m_step.hpp"
+#include "model/known.hpp"
 #include "search/seeding.hpp"
 
 namespace mixscout {
@@ -86,12 +87,8 @@ Mixture continued(const Plan& plan, const Mixture& earlier, CovarianceModel mode
   return mixture;
 }
 
-}  // namespace
-
-Mixture starting_mixture(const Plan& plan, const RowSet& rows, CovarianceModel model,
-                         Random& random) {
+Mixture assembled(const Plan& plan, const RowSet& rows, CovarianceModel model, Random& random) {
   const Start& start = plan.options.start;
-  if (start.mixture) return continued(plan, *start.mixture, model);
   const ColumnMap& map = plan.profile().map;
   const Index k = starting_k(plan, rows, model);
   const Matrix means = map.drop(start.means);
@@ -119,6 +116,17 @@ Mixture starting_mixture(const Plan& plan, const RowSet& rows, CovarianceModel m
         {1, 0, {}, Covariance(Covariance(start.precisions[j]).inverse()).restricted(map.kept)});
   mixture.covariances =
       estimate_covariances(model, given, {.floor = Vector::Zero(plan.profile().d())}, {});
+  return mixture;
+}
+
+}  // namespace
+
+Mixture starting_mixture(const Plan& plan, const RowSet& rows, CovarianceModel model,
+                         Random& random) {
+  const std::optional<Mixture>& earlier = plan.options.start.mixture;
+  Mixture mixture =
+      earlier ? continued(plan, *earlier, model) : assembled(plan, rows, model, random);
+  impose_known(mixture);
   return mixture;
 }
 

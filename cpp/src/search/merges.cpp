@@ -16,8 +16,9 @@ Matrix whitened_means(const Plan& plan, const Mixture& mixture) {
   return Factor(whitener).apply(centred);
 }
 
-std::set<std::pair<Index, Index>> neighbouring_pairs(const Matrix& means, const Labels& classes,
+std::set<std::pair<Index, Index>> neighbouring_pairs(const Matrix& means, const Mixture& mixture,
                                                      Index n_neighbours) {
+  const Labels& classes = mixture.classes;
   std::set<std::pair<Index, Index>> pairs;
   std::vector<std::pair<double, Index>> others;
   for (Index a = 0; a < means.rows(); ++a) {
@@ -25,7 +26,9 @@ std::set<std::pair<Index, Index>> neighbouring_pairs(const Matrix& means, const 
     for (Index b = 0; b < means.rows(); ++b) {
       const bool conflict = classes.size() > 0 && std::min(classes[a], classes[b]) != kNoLabel &&
                             classes[a] != classes[b];
-      if (a != b && !conflict) others.emplace_back((means.row(a) - means.row(b)).squaredNorm(), b);
+      const bool are_known = std::max(a, b) < std::ssize(mixture.known);
+      if (a != b && !conflict && !are_known)
+        others.emplace_back((means.row(a) - means.row(b)).squaredNorm(), b);
     }
     const Index count = std::min(n_neighbours, std::ssize(others));
     std::partial_sort(others.begin(), others.begin() + count, others.end());
@@ -59,8 +62,7 @@ std::vector<Merge> propose_merges(const Plan& plan, const Fit& fit) {
   double total = 0;
   for (const Moments& moments : fit.statistics.components) total += moments.mass;
   std::vector<Merge> merges;
-  for (const auto& [a, b] :
-       neighbouring_pairs(whitened, mixture.classes, plan.search.moves.n_neighbours)) {
+  for (const auto& [a, b] : neighbouring_pairs(whitened, mixture, plan.search.moves.n_neighbours)) {
     const double mass = fit.statistics.components[a].mass + fit.statistics.components[b].mass;
     const double share =
         std::clamp(fit.statistics.components[a].mass / std::max(mass, 1e-300), 1e-12, 1 - 1e-12);

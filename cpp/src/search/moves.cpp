@@ -5,6 +5,22 @@
 #include "em/m_step.hpp"
 
 namespace mixscout {
+namespace {
+
+/// The part with more labelled rows stays in the class, and that nearer a known mean keeps it.
+bool does_added_part_stay(const Mixture& mixture, const Split& split) {
+  if (split.parent >= std::ssize(mixture.known) || mixture.known[split.parent].mean.size() == 0)
+    return split.added.labelled_mass > split.remainder.labelled_mass;
+  const auto distance = [&](const Moments& part) {
+    return (part.mean - mixture.known[split.parent].mean)
+        .cwiseAbs2()
+        .cwiseQuotient(component_variances(mixture, split.parent))
+        .sum();
+  };
+  return distance(split.added) < distance(split.remainder);
+}
+
+}  // namespace
 
 Fit after_moves(const Plan& plan, const RowSet& rows, const Fit& fit, std::span<const Split> splits,
                 std::span<const Merge> merges, const EStep& step) {
@@ -22,9 +38,8 @@ Fit after_moves(const Plan& plan, const RowSet& rows, const Fit& fit, std::span<
           components[split.parent].mass / (split.remainder.mass + split.added.mass);
       split.remainder *= factor;
       split.added *= factor;
-      // The part with more labelled rows stays in the class. The other does only if it has some.
-      if (split.added.labelled_mass > split.remainder.labelled_mass)
-        std::swap(split.added, split.remainder);
+      if (does_added_part_stay(fit.mixture, split)) std::swap(split.added, split.remainder);
+      // The other part is of the class too if it has labelled rows.
       if (split.added.labelled_mass >= 0.5) classes[std::ssize(components)] = classes[split.parent];
       components[split.parent] = std::move(split.remainder);
     }

@@ -28,7 +28,8 @@ struct Split {
   double gain = 0;  ///< In log-likelihood.
 };
 
-/// Pairs of neighbours, cheapest first. Two labelled classes are never a pair.
+/// Pairs of neighbours, cheapest first. Two labelled classes, or two known components, are never a
+/// pair.
 std::vector<Merge> propose_merges(const Plan& plan, const Fit& fit);
 
 /// The first merges that share no component and each lose less than `most_loss`.

@@ -23,10 +23,12 @@ struct Plan {
   Route route = Route::search;
   Objective objective;
   SearchOptions search;
-  Mixture family;                       ///< A blank: the family, and any noise or equal weights.
+  Mixture family;  ///< A blank: the family, and any noise, equal weights or known values.
   std::vector<CovarianceModel> models;  ///< One, of no meaning, for a family with no covariances.
   Index least_k = 1, most_k = 1;
   bool is_k_given = false;
+  /// Where a search seeds the known components. Empty: it also finds which group each of them is.
+  Matrix known_seeds;
   Index n_classes = 0;  ///< Of the labels that bind.
 
   [[nodiscard]] const Profile& profile() const { return prepared->profile; }

@@ -148,6 +148,26 @@ bool Refiner::split_and_merge(Fit& fit, const std::vector<Split>& splits) const 
       swaps, [&](const auto& pair) { return attempt(fit, {pair.first, 1}, {pair.second, 1}); });
 }
 
+bool Refiner::reassign_known(Fit& fit) const {
+  if (plan_.known_seeds.size() > 0 || rows_.table() == nullptr) return false;
+  std::vector<Fit> exchanged;
+  for (Index j = 0; j < std::ssize(fit.mixture.known); ++j) {
+    for (Index other = j + 1; other < fit.k() && !rows_.runtime().stopped(); ++other) {
+      Fit trial = fit;
+      std::swap(trial.statistics.components[j], trial.statistics.components[other]);
+      exchanged.push_back(after_moves(plan_, rows_, trial, {}, {}));
+      std::ranges::stable_sort(exchanged, {}, &Fit::score);
+      exchanged.resize(std::min(options_.n_tries, std::ssize(exchanged)));
+    }
+  }
+  return std::ranges::any_of(exchanged, [&](Fit& trial) {
+    run_em(trial, options_.em_steps, fit.score);
+    const bool is_better = trial.beats(fit, least_fall_);
+    if (is_better) fit = std::move(trial);
+    return is_better;
+  });
+}
+
 bool Refiner::change_model(Fit& fit) const {
   const std::vector<CovarianceModel>& models = plan_.models;
   if (rows_.table() == nullptr || models.size() == 1 || rows_.runtime().stopped()) return false;
@@ -174,7 +194,7 @@ bool Refiner::change_model(Fit& fit) const {
 
 bool Refiner::refine(Fit& fit, Random& random) const {
   for (int sweep = 0; sweep < options_.most_sweeps && !rows_.runtime().stopped(); ++sweep) {
-    while (shrink(fit, plan_.least_k)) {
+    while (reassign_known(fit) || shrink(fit, plan_.least_k)) {
     }
     const std::vector<Split> splits = splits_of(fit, random);
     const bool has_grown = grow(fit, splits);

@@ -45,6 +45,8 @@ class Refiner {
   bool attempt(Fit& fit, std::span<const Split> splits, std::span<const Merge> merges) const;
   bool grow(Fit& fit, const std::vector<Split>& splits) const;
   bool split_and_merge(Fit& fit, const std::vector<Split>& splits) const;
+  /// Gives a known weight or covariance to another group, if no seed says where it belongs.
+  bool reassign_known(Fit& fit) const;
 
   const Plan& plan_;
   const SearchOptions::Moves& options_;

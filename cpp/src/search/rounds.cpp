@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/known.hpp"
 #include "search/paths.hpp"
 
 namespace mixscout {
@@ -21,6 +22,9 @@ std::vector<Path> paths_for(const Plan& plan, Index round) {
   if (!has_covariances(plan.family)) {
     return {{model("VVI"), false}, {model("VVI"), round % 2 == 0}};
   }
+  // A simpler model could not hold the known matrices.
+  if (has_known_covariance(plan.family))
+    return std::vector<Path>(2, {plan.models[round % std::ssize(plan.models)]});
   const bool correlates = allows([](CovarianceModel m) { return !m.is_diagonal(); });
   std::vector<Path> paths{{model(correlates ? "VVV" : "VVI")}, {model(correlates ? "EEE" : "EEI")}};
   if (round == 0) return paths;
@@ -45,9 +49,9 @@ Index starting_k(const Plan& plan, const RowSet& rows, CovarianceModel model, In
   const bool has_own_matrices = !model.is_diagonal() && !model.is_shared();
   const auto affordable = static_cast<Index>(
       rows.weight() / (has_own_matrices ? seeds.rows_with_matrix + (2 * d) : seeds.rows_each));
-  Index wanted =
-      std::min(plan.n_classes + (has_own_matrices ? seeds.n_with_own_matrices : seeds.n_simple),
-               (2 * most_k) + 2);
+  Index wanted = std::min(plan.n_classes + std::ssize(plan.family.known) +
+                              (has_own_matrices ? seeds.n_with_own_matrices : seeds.n_simple),
+                          (2 * most_k) + 2);
   if (plan.is_k_given) wanted = plan.search.seeds.enough_for(plan.most_k);
   wanted = std::min(wanted, std::max(affordable, plan.least_k + 2));
   // Later rounds differ in their number of seeds too.
@@ -123,7 +127,8 @@ class Rounds {
         finalists_.empty() || path.model == finalists_[0].mixture.model
             ? plan_.most_k
             : std::min(plan_.most_k, plan_.search.seeds.enough_for(finalists_[0].k()) - 1);
-    if (path.is_divisive) return divide(refiner_, path.model, most_k, random);
+    if (path.is_divisive && plan_.family.known.empty())
+      return divide(refiner_, path.model, most_k, random);
     const Seeding seeding = plan_.options.seeding;
     return descend(
         refiner_,

@@ -73,9 +73,10 @@ Fit Seeder::seed(CovarianceModel model, Index k, Seeding seeding, Random& random
     return fit;
   }
   Matrix fixed = class_centres_;
-  if (proposed.rows() > 0) {
-    fixed.conservativeResize(fixed.rows() + proposed.rows(), Eigen::NoChange);
-    fixed.bottomRows(proposed.rows()) = embedded(plan_.family, proposed, plan_.scales());
+  if (const Matrix& centres = proposed.rows() > 0 ? proposed : plan_.known_seeds;
+      centres.rows() > 0) {
+    fixed.conservativeResize(fixed.rows() + centres.rows(), Eigen::NoChange);
+    fixed.bottomRows(centres.rows()) = embedded(plan_.family, centres, plan_.scales());
   }
   // Spheres are round in the data's own units.
   Vector units = Vector::Ones(points_.cols());

@@ -19,7 +19,7 @@ class Seeder {
 
   /// A blank mixture, and the statistics of a partition into k classes (or into as many as there
   /// are different rows), ready for iterate(). Each labelled class seeds one, and so does each of
-  /// the `proposed` centres.
+  /// the `proposed` centres, or else of the plan's known seeds.
   [[nodiscard]] Fit seed(CovarianceModel model, Index k, Seeding seeding, Random& random,
                          const Matrix& proposed = {}) const;
 

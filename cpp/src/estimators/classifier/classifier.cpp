@@ -18,6 +18,7 @@ bool states_model(const Plan& plan) {
 ClassifierSummary fit_classifier(const Data& data, const ClassifierOptions& options,
                                  const Control& control) {
   using namespace classifier;
+  require(options.mixture.fixed.empty(), "a classifier takes no mixture with fixed parameters");
   Runtime runtime(control);
   const Index wanted = options.n_new_classes.value_or(0);
   require(wanted >= 0 && wanted < kMaxComponents, "n_new_classes must be from 0 to the limit of ",

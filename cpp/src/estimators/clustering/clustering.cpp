@@ -157,6 +157,7 @@ ClusteringSummary fit_clustering(const Data& data, const ClusteringOptions& opti
   const double least_rows = options.min_cluster_size.value_or(0);
   require(least_rows >= 0 && std::isfinite(least_rows),
           "min_cluster_size must be finite and not negative, but is ", least_rows);
+  require(options.mixture.fixed.empty(), "a clustering takes no mixture with fixed parameters");
   Runtime runtime(control);
   const Plan plan = make_plan(data, options.mixture, runtime,
                               {.least_groups = wanted, .sample_rows = kMostClusteringRows});

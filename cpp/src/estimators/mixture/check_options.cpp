@@ -2,6 +2,7 @@
 
 #include "base/covariance.hpp"
 #include "base/require.hpp"
+#include "estimators/mixture/fixing.hpp"
 #include "estimators/mixture/planning.hpp"
 #include "mixscout/limits.hpp"
 
@@ -24,12 +25,17 @@ void check_precisions(const std::vector<Matrix>& precisions, Index k, Index d) {
 
 void check_start(const MixtureOptions& options, Index d) {
   const Start& start = options.start;
-  const Index k = options.n_components.value_or(start.n_components());
-  check_limits(k, d);
+  const Index n_components = options.n_components.value_or(start.n_components());
+  check_limits(n_components, d);
+  const bool may_be_partial = !options.fixed.empty() && !start.mixture;
+  const Index k = may_be_partial ? std::min(n_components, start.n_components()) : n_components;
   if (start.weights.size() > 0) {
     require(start.weights.size() == k, "weights_init needs ", k, " entries, not ",
             start.weights.size());
-    require((start.weights.array() >= 0).all() && std::abs(start.weights.sum() - 1) < 1e-6,
+    const double rest = 1 - start.weights.sum();
+    const bool may_leave_some = may_be_partial && (options.n_components != k || options.noise);
+    require((start.weights.array() >= 0).all() && rest > -kWeightTolerance &&
+                (may_leave_some || rest < kWeightTolerance),
             "weights_init must not be negative, and must sum to 1");
   }
   if (start.means.size() > 0) {
@@ -38,9 +44,12 @@ void check_start(const MixtureOptions& options, Index d) {
     require((start.means.array().abs() <= kMaxMagnitude).all(), "means_init must be finite");
   }
   if (!start.precisions.empty()) check_precisions(start.precisions, k, d);
-  require(options.seeding != Seeding::given || k > 0, "a given seeding needs n_components");
-  require(k <= options.max_components.value_or(k), "n_components (", k,
-          ") is greater than max_components (", options.max_components.value_or(k), ")");
+  require(options.seeding != Seeding::given ||
+              (may_be_partial ? options.n_components.has_value() : k > 0),
+          "a given seeding needs n_components");
+  const Index most = options.max_components.value_or(n_components);
+  require(n_components <= most, "n_components (", n_components,
+          ") is greater than max_components (", most, ")");
 }
 
 }  // namespace
@@ -71,6 +80,7 @@ void check_options(const MixtureOptions& options, Index n_columns) {
   }
   check_start(options, n_columns);
   check_family_options(options, n_columns);
+  check_fixed(options);
 }
 
 }  // namespace mixscout

@@ -126,16 +126,18 @@ Termination termination_of(const Plan& plan, const Outcome& outcome) {
   return outcome.converged ? Termination::converged : Termination::max_iter;
 }
 
-/// Labelled classes in their order, then the rest by their means, column by column.
+/// Known components and labelled classes in their order, then the rest by their means, column by
+/// column.
 Mixture in_canonical_order(const Mixture& mixture) {
   std::vector<Index> order = first_indices(mixture.n_components());
   const auto class_of = [&](Index j) {
     return static_cast<std::uint64_t>(mixture.classes.size() > 0 ? mixture.classes[j] : kNoLabel);
   };
-  std::ranges::stable_sort(order, [&](Index a, Index b) {
-    if (class_of(a) != class_of(b)) return class_of(a) < class_of(b);
-    return std::ranges::lexicographical_compare(mixture.means.row(a), mixture.means.row(b));
-  });
+  std::ranges::stable_sort(
+      order.begin() + std::ssize(mixture.known), order.end(), [&](Index a, Index b) {
+        if (class_of(a) != class_of(b)) return class_of(a) < class_of(b);
+        return std::ranges::lexicographical_compare(mixture.means.row(a), mixture.means.row(b));
+      });
   return with_components(mixture, order);
 }
 

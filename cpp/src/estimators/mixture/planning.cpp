@@ -7,7 +7,9 @@
 #include "base/counter_random.hpp"
 #include "base/covariance.hpp"
 #include "base/require.hpp"
+#include "estimators/mixture/fixing.hpp"
 #include "mixscout/limits.hpp"
+#include "model/known.hpp"
 
 namespace mixscout {
 namespace {
@@ -56,8 +58,9 @@ Preparation preparation_for(const Data& data, const Plan& plan, const Purpose& p
   if (!is_elliptical(plan.family)) {
     // Columns are taken to be independent, so a search would spend components on a copy.
     // Columns of different families cannot stand for each other.
-    preparation.redundancy =
-        searches && options.columns.empty() ? Redundancy::multiples : Redundancy::none;
+    preparation.redundancy = searches && options.columns.empty() && !options.fixed.holds_columns()
+                                 ? Redundancy::multiples
+                                 : Redundancy::none;
   } else if (has_ridge) {
     // A redundant column is then part of the model, as in scikit-learn.
     preparation.redundancy = Redundancy::none;
@@ -112,7 +115,7 @@ void bound_components(Plan& plan, Index least_groups) {
   const Index d = plan.profile().map.slopes.rows();
   const Index k = options.n_components.value_or(0);
   plan.is_k_given = k > 0;
-  plan.least_k = std::max<Index>({k, plan.n_classes, 1});
+  plan.least_k = std::max<Index>({k, plan.n_classes, fewest_components(plan.family)});
   check_limits(plan.least_k, d);
   const Index n_groups = plan.n_classes + least_groups;
   const Index allowed = k > 0 ? k : options.max_components.value_or(n_groups);
@@ -205,13 +208,13 @@ Plan make_plan(const Data& data, const MixtureOptions& options, Runtime& runtime
   check_options(options, data.columns());
   check_limits(purpose.least_groups, data.columns());
   Plan plan;
-  plan.options = options;
-  if (options.start.n_components() > 0) plan.options.n_components = options.start.n_components();
-  plan.route = route_of(options);
+  plan.options = with_start_resolved(options);
+  plan.route = route_of(plan.options);
   plan.family = blank_mixture(options);
   plan.prepared =
       std::make_shared<Prepared>(prepare(data, preparation_for(data, plan, purpose), runtime));
   plan.family = restricted(plan.family, plan.profile().map.kept);
+  add_known(options, plan);
   if (options.noise) plan.family.noise = noise_around(plan.profile());
   plan.models = models_for(plan);
   if (purpose.proportions) plan.n_classes = count_classes(plan.prepared->survey);

@@ -47,8 +47,10 @@ double take_in(Stream& stream, const Samples& chunk, Runtime& runtime) {
 void set_floor(Stream& stream, const Plan& plan) {
   const Mixture& mixture = stream.summary.mixture;
   if (!has_covariances(mixture)) {
+    // A rate of 0 is known, and no guide to the others.
+    const Matrix positive = (mixture.means.array() > 0).select(mixture.means, 1);
     stream.floor = (plan.profile().map.slopes * plan.objective.prior.floor)
-                       .cwiseMin(mixture.means.colwise().minCoeff().transpose());
+                       .cwiseMin(positive.colwise().minCoeff().transpose());
     return;
   }
   Vector least = Covariance(mixture.covariances[0]).variances();
@@ -90,7 +92,12 @@ void fit_first_chunk(Stream& stream, const Samples& chunk, Runtime& runtime) {
 void replace_given_seeding(Stream& stream) {
   if (stream.options.seeding != Seeding::given) return;
   stream.options.seeding = Seeding::automatic;
-  stream.options.start.means = stream.summary.mixture.means;
+  if (stream.options.fixed.empty()) {
+    stream.options.start.means = stream.summary.mixture.means;
+  } else {
+    stream.options.start = {};
+    stream.options.start.mixture = stream.summary.mixture;
+  }
 }
 
 /// Gives the spread that they have in the sample to the columns that were redundant until now.
@@ -187,6 +194,7 @@ void step_and_review(Stream& stream, const Samples& chunk, double weight, Runtim
   MixtureOptions unsized = options;
   unsized.n_components.reset();
   unsized.start = {};
+  unsized.fixed = {};
   unsized.seeding = Seeding::automatic;
   unsized.criterion = Criterion::bic;
   const Plan columns = make_plan(sample.samples(), unsized, runtime);

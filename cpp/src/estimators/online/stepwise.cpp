@@ -102,6 +102,7 @@ void choose_covariance_model(Stream& stream, const std::vector<CovarianceModel>&
   const auto criterion_of = [&](CovarianceModel model) {
     Mixture trial = part;
     trial.model = model;
+    trial.known = mixture.known;
     for (Matrix& covariance : trial.covariances)
       covariance = Covariance(covariance).in_form(form_of(model));
     m_step(objective_of_statistics(stream, std::ssize(columns)), statistics, trial);
