@@ -18,10 +18,11 @@ import mixscout as ms
 from bench import chart
 from bench.figures import Figure
 from bench.settings import Part, Settings
-from bench.suites import jobs, matrix, quality, recovery, steps
+from bench.suites import errors, jobs, matrix, quality, recovery, steps
 
 SUITES = {
-    suite.__name__.rpartition(".")[2]: suite for suite in (steps, jobs, matrix, quality, recovery)
+    suite.__name__.rpartition(".")[2]: suite
+    for suite in (steps, jobs, matrix, quality, recovery, errors)
 }
 
 
@@ -52,8 +53,14 @@ def _parser() -> argparse.ArgumentParser:
         if suite is matrix:
             add("--quick", action="store_true", help="fewer and smaller cases: a few minutes")
             add("--no-cpp", dest="cpp", action="store_false", help="time the Python calls only")
-        if suite is quality:
-            add("--data", type=Path, required=True, help="CSV files; the corpus is DATA/../corpus")
+        if suite in (quality, errors):
+            add(
+                "--data",
+                type=Path,
+                default=Path(),
+                required=suite is quality,
+                help="CSV files; the corpus is DATA/../corpus",
+            )
             add("--reference", type=Path, help="the peers' results (default: DATA/../reference)")
     draw = commands.add_parser("chart", help=chart.__doc__)
     draw.add_argument("results", type=Path, nargs="+", help="files written by --json")

@@ -9,7 +9,7 @@ import mixscout as ms
 from tests.estimators import ESTIMATORS
 
 
-@pytest.mark.parametrize("subject", [*ESTIMATORS, ms.save])
+@pytest.mark.parametrize("subject", [*ESTIMATORS, ms.bootstrap, ms.save])
 def test_examples_run(subject):
     runner = doctest.DocTestRunner()
     for example in doctest.DocTestFinder().find(subject, globs={}):

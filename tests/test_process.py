@@ -77,6 +77,21 @@ def test_ctrl_c_stops_a_fit_and_keeps_the_old_model():
 
 
 @on_linux
+def test_ctrl_c_stops_every_thread_of_a_bootstrap():
+    script = """
+        import os, signal, threading
+        model, X = fitted(ms.MixtureClustering, n_threads=3)
+        model.set_params(mixture=ms.GaussianMixture(8, algorithm="em", tol=0, max_iter=10**8))
+        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+        try:
+            ms.bootstrap(model, X)
+        except KeyboardInterrupt:
+            print("stopped")
+    """
+    assert run(script) == "stopped\n"
+
+
+@on_linux
 def test_a_thousand_fits_leak_nothing():
     script = """
         import contextlib, gc, os

@@ -33,6 +33,22 @@ void fit_gaussian(const Eigen::MatrixXd& x) {
             << "  completed: " << predictor.impute(row) << '\n';
 }
 
+void measure_errors(const Eigen::MatrixXd& x) {
+  const ms::MixtureOptions options;
+  const ms::MixtureSummary fit = ms::fit_mixture(x, options);
+  const std::vector<ms::Mixture> replicates = ms::bootstrap_mixture(x, fit.mixture, options);
+  const ms::Stability refits = ms::stability(x, fit, options, {.n_resamples = 20});
+  report("Stable groups", (refits.mean().array() > 0.95).count());
+  std::cout << "  weights in a resample: " << replicates[0].weights.transpose() << '\n';
+}
+
+void fit_with_known_mean(const Eigen::MatrixXd& x) {
+  ms::MixtureOptions options;
+  options.start.means = ms::Matrix{{0, 0}};
+  options.fixed.means = {0};
+  report("One mean known", ms::fit_mixture(x, options).mixture.n_components());
+}
+
 void fit_rates(const std::string& name, ms::Family family, const ms::Matrix& means) {
   ms::MixtureOptions options;
   options.family = family;
@@ -88,6 +104,8 @@ void tour() {
   const ms::Draws draws = draw_groups(ms::Family::gaussian, ms::Matrix{{0, 0}, {9, 0}, {0, 9}});
   const Eigen::MatrixXd x = draws.values;  // Any layout, of double or float, is read in place.
   fit_gaussian(x);
+  measure_errors(x);
+  fit_with_known_mean(x);
   fit_heavy_tails(x);
   fit_mixed_columns(draws);
   fit_stream(x);

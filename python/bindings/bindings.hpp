@@ -31,6 +31,7 @@ void bind_clustering(py::module_& module);
 void bind_online(py::module_& module);
 void bind_kmeans(py::module_& module);
 void bind_sequential(py::module_& module);
+void bind_bootstrap(py::module_& module);
 void bind_saved_model(py::module_& module);
 
 }  // namespace mixscout::python

@@ -16,5 +16,6 @@ PYBIND11_MODULE(_core, module) {
   bind_online(module);
   bind_kmeans(module);
   bind_sequential(module);
+  bind_bootstrap(module);
   bind_saved_model(module);
 }

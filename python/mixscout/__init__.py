@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from . import _core
+from ._bootstrap import Bootstrap, bootstrap
 from ._classifier import MixtureClassifier
 from ._clustering import MixtureClustering
 from ._config import cmake_prefix, show_config
@@ -19,6 +20,7 @@ __version__ = _core.version()
 
 __all__ = [
     "AdaptiveKMeans",
+    "Bootstrap",
     "ExponentialMixture",
     "GaussianMixture",
     "LatentClassMixture",
@@ -27,6 +29,7 @@ __all__ = [
     "PoissonMixture",
     "SequentialClassifier",
     "StudentMixture",
+    "bootstrap",
     "cmake_prefix",
     "load",
     "save",

@@ -16,6 +16,7 @@ from ._model import Model
 from ._parameters import RandomState, automatic, choice, integer
 from ._partial_labels import PartialLabelClassifier
 from ._summary import Summary
+from ._table import Table
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -146,15 +147,17 @@ class MixtureClassifier(PartialLabelClassifier, GroupedMixture):
         -------
         self
         """
-        fields = {
-            "n_new_classes": automatic(integer, "n_new_classes", self.n_new_classes),
-            "proportions": choice("proportions", self.proportions, ("auto", "unlabelled", "all")),
-        }
         table = self._read_training(X, sample_weight)
         known = table.attach_labels(y)
-        state = self._fit_groups(table, _core.fit_classifier, _core.ClassifierOptions, **fields)
-        self._commit(table.columns, known=known, **state)
+        self._commit(table.columns, known=known, **self._fit_groups(table, _core.fit_classifier))
         return self
+
+    def _options(self, table: Table) -> _core.ClassifierOptions:
+        return _core.ClassifierOptions(
+            mixture=self._mixture_options(table),
+            n_new_classes=automatic(integer, "n_new_classes", self.n_new_classes),
+            proportions=choice("proportions", self.proportions, ("auto", "unlabelled", "all")),
+        )
 
     @reads_one_fit
     def tail_probability(self, X: ArrayLike) -> Any:

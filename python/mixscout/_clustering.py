@@ -18,7 +18,7 @@ from ._mixture import BaseMixture
 from ._parameters import RandomState, automatic, integer, real
 from ._report import N_RUNNERS_UP
 from ._summary import Section, Summary
-from ._table import map_entries
+from ._table import Table, map_entries
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -121,14 +121,16 @@ class MixtureClustering(ClusterMixin, GroupedMixture):
         -------
         self
         """
-        fields = {
-            "n_clusters": automatic(integer, "n_clusters", self.n_clusters),
-            "min_cluster_size": automatic(real, "min_cluster_size", self.min_cluster_size),
-        }
         table = self._read_training(X, sample_weight)
-        state = self._fit_groups(table, _core.fit_clustering, _core.ClusteringOptions, **fields)
-        self._commit(table.columns, **state)
+        self._commit(table.columns, **self._fit_groups(table, _core.fit_clustering))
         return self
+
+    def _options(self, table: Table) -> _core.ClusteringOptions:
+        return _core.ClusteringOptions(
+            mixture=self._mixture_options(table),
+            n_clusters=automatic(integer, "n_clusters", self.n_clusters),
+            min_cluster_size=automatic(real, "min_cluster_size", self.min_cluster_size),
+        )
 
     @reads_one_fit
     def cut(self, n_clusters: int) -> Self:

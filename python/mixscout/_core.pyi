@@ -14,6 +14,7 @@ __all__: list[str] = [
     "FORMAT_VERSION",
     "MAX_LEVELS",
     "MAX_THREADS",
+    "BootstrapOptions",
     "ClassTails",
     "Classifier",
     "ClassifierOptions",
@@ -54,6 +55,7 @@ __all__: list[str] = [
     "SequentialOptions",
     "SequentialPass",
     "SequentialSummary",
+    "Stability",
     "Start",
     "Statistics",
     "Stream",
@@ -64,6 +66,7 @@ __all__: list[str] = [
     "Trial",
     "Voter",
     "all_covariance_models",
+    "bootstrap_mixture",
     "check_limits",
     "condition",
     "covariance_code",
@@ -84,6 +87,7 @@ __all__: list[str] = [
     "run_survey",
     "sample",
     "save",
+    "stability",
     "supported_instruction_sets",
     "version",
 ]
@@ -973,6 +977,29 @@ class TailProbability:
     ) -> typing.Annotated[numpy.typing.NDArray[numpy.float64], "[m, 1]"]: ...
     def __init__(self, classes: NormalClasses) -> None: ...
 
+class BootstrapOptions:
+    def __init__(
+        self,
+        n_resamples: typing.SupportsInt | typing.SupportsIndex,
+        seed: typing.SupportsInt | typing.SupportsIndex,
+        on_progress: collections.abc.Callable,
+    ) -> None: ...
+
+class Stability:
+    def __init__(self, **kwargs) -> None: ...
+    def __reduce__(self) -> tuple: ...
+    def as_dict(self) -> dict[str, typing.Any]:
+        """
+        The fields by name.
+        """
+    def mean(self) -> typing.Annotated[numpy.typing.NDArray[numpy.float64], "[m, 1]"]: ...
+    @property
+    def centres(self) -> list[typing.Annotated[numpy.typing.NDArray[numpy.float64], "[m, n]"]]: ...
+    @property
+    def n_groups(self) -> typing.Annotated[numpy.typing.NDArray[numpy.int64], "[m, 1]"]: ...
+    @property
+    def overlaps(self) -> typing.Annotated[numpy.typing.NDArray[numpy.float64], "[m, n]"]: ...
+
 class SavedModel:
     def __init__(self, **kwargs) -> None: ...
     def __reduce__(self) -> tuple: ...
@@ -1001,6 +1028,13 @@ class SavedModel:
     def python(self) -> str: ...
 
 def all_covariance_models() -> list[str]: ...
+def bootstrap_mixture(
+    samples: Samples,
+    fitted: Mixture,
+    options: MixtureOptions,
+    bootstrap: BootstrapOptions,
+    control: Control,
+) -> list[Mixture]: ...
 def check_limits(
     n_components: typing.SupportsInt | typing.SupportsIndex,
     n_columns: typing.SupportsInt | typing.SupportsIndex,
@@ -1056,6 +1090,46 @@ def sample(
     typing.Annotated[numpy.typing.NDArray[numpy.int64], "[m, 1]"],
 ]: ...
 def save(model: SavedModel) -> bytes: ...
+@typing.overload
+def stability(
+    samples: Samples,
+    fit: MixtureSummary,
+    options: MixtureOptions,
+    bootstrap: BootstrapOptions,
+    control: Control,
+) -> Stability: ...
+@typing.overload
+def stability(
+    samples: Samples,
+    fit: ClusteringSummary,
+    options: ClusteringOptions,
+    bootstrap: BootstrapOptions,
+    control: Control,
+) -> Stability: ...
+@typing.overload
+def stability(
+    samples: Samples,
+    fit: ClassifierSummary,
+    options: ClassifierOptions,
+    bootstrap: BootstrapOptions,
+    control: Control,
+) -> Stability: ...
+@typing.overload
+def stability(
+    samples: Samples,
+    fit: SequentialSummary,
+    options: SequentialOptions,
+    bootstrap: BootstrapOptions,
+    control: Control,
+) -> Stability: ...
+@typing.overload
+def stability(
+    samples: Samples,
+    fit: KMeansSummary,
+    options: KMeansOptions,
+    bootstrap: BootstrapOptions,
+    control: Control,
+) -> Stability: ...
 def supported_instruction_sets() -> list[str]: ...
 def version() -> str: ...
 

@@ -51,12 +51,17 @@ class GroupedMixture(Estimator):
         tags.input_tags = mixture.__sklearn_tags__().input_tags
         return tags
 
-    def _fit_groups(
-        self, table: Table, function: Callable[..., Any], options_type: type, **fields: Any
-    ) -> dict[str, Any]:
+    def _options(self, table: Table) -> Any:
+        """Return the parameters as the core takes them."""
+        raise NotImplementedError
+
+    def _mixture_options(self, table: Table) -> _core.MixtureOptions:
+        return self._unfitted_mixture(table.columns.coding is not None)._options(table)
+
+    def _fit_groups(self, table: Table, function: Callable[..., Any]) -> dict[str, Any]:
         """Run a fit of the core, and return the state."""
+        options = self._options(table)
         mixture = self._unfitted_mixture(table.columns.coding is not None)
-        options = options_type(mixture=mixture._options(table), **fields)
         with mixture._watch(type(self).__name__) as control:
             fit = table.fit(function, options, control)
         mixture._finish(table, fit.mixture)

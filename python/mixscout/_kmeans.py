@@ -26,6 +26,7 @@ from ._parameters import (
 )
 from ._read_only import read_only
 from ._summary import Section, Summary, summarise
+from ._table import Table
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -187,7 +188,7 @@ class AdaptiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
         self
         """
         table = self._read_training(X, sample_weight)
-        options = self._options(table.columns.n_columns)
+        options = self._options(table)
         run = table.fit_whole if options.metric == "weighted_cityblock" else table.fit
         with watch(self, "inertia", self.callback, self.max_time) as control:
             fit = run(_core.fit_kmeans, options, control)
@@ -289,8 +290,8 @@ class AdaptiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
         ]
         return summarise(type(self).__name__, facts, sections)
 
-    def _options(self, n_columns: int) -> _core.KMeansOptions:
-        n_clusters = integer("n_clusters", self.n_clusters)
+    def _options(self, table: Table) -> _core.KMeansOptions:
+        n_clusters, n_columns = integer("n_clusters", self.n_clusters), table.columns.n_columns
         centres = automatic(
             lambda name, value: numbers(name, value, (n_clusters, n_columns)), "init", self.init
         )

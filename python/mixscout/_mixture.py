@@ -45,6 +45,10 @@ _OF_THE_ROWS: dict[str, Any] = {
     "outlier_rule": None,
     "known": [],
 }
+_ESTIMATES = (
+    *("weights_", "noise_weight_", "means_", "rates_", "covariances_", "scales_", "df_"),
+    *("probabilities_", "dispersions_"),
+)
 
 
 def _criterion_name(name: str, value: object) -> str:
@@ -77,6 +81,7 @@ class BaseMixture(DensityMixin, Estimator):
         "precisions_cholesky_": "covariances_",
     }
     _model: Model
+    n_components_: int
 
     def __init__(
         self,
@@ -418,7 +423,8 @@ class BaseMixture(DensityMixin, Estimator):
         } | self._family_options(table)
         if is_warm := flag("warm_start", self.warm_start) and self._is_fitted():
             fields |= self._warm_options(fields, table)
-        n_started = next(iter(lengths), 1) if start or not is_warm else fields["n_components"] or 1
+        # With no start at all, True names component 0, and the core says what it lacks.
+        n_started = next(iter(lengths), self.n_components_ if is_warm else 1)
         held = {part: range(n_started) if which is True else which for part, which in fixed.items()}
         return _core.MixtureOptions(**fields, fixed=_core.Fixed(**held))
 
@@ -490,6 +496,16 @@ class BaseMixture(DensityMixin, Estimator):
             "selection_": [_trial_record(trial, has_model) for trial in fit.selection],
             "trials_": [_score_record(trial, has_model) for trial in fit.trials],
         }
+
+    def _estimates(self, mixture: _core.Mixture) -> dict[str, Any]:
+        """Return the attributes that hold estimates, as they would be with this mixture."""
+        state = self._state | {"fit": _core.MixtureSummary(mixture=mixture)}
+        found: dict[str, Any] = {"weights_": mixture.weights, "means_": mixture.means}
+        found |= self._family_parameters(mixture, state)
+        found |= self._column_attributes(self._columns, state)
+        if mixture.noise is not None:
+            found["noise_weight_"] = mixture.noise.weight
+        return {name: found[name] for name in _ESTIMATES if name in found}
 
     def _family_parameters(
         self, mixture: _core.Mixture, state: Mapping[str, Any]

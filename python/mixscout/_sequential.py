@@ -18,7 +18,7 @@ from ._parameters import RandomState, choice, flag, integer, real, seed
 from ._partial_labels import PartialLabelClassifier
 from ._read_only import read_only
 from ._summary import Section, Summary, summarise
-from ._table import is_dask
+from ._table import Table, is_dask
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -158,7 +158,16 @@ class SequentialClassifier(PartialLabelClassifier):
                 "SequentialClassifier cannot fit a Dask array: it visits one row at a time, and "
                 "each decision depends on all the earlier ones. Use MixtureClassifier instead."
             )
-        options = _core.SequentialOptions(
+        table = self._read_training(X)
+        known = table.attach_labels(y)
+        with watch(self, "objective") as control:
+            fit = table.fit_whole(_core.fit_sequential, self._options(table), control)
+        labels, outliers = self._per_row(Model(fit.mixture, fit.grouping).assign, table)
+        self._commit(table.columns, fit=fit, known=known, labels=labels, outliers=outliers)
+        return self
+
+    def _options(self, table: Table) -> _core.SequentialOptions:
+        return _core.SequentialOptions(
             distribution=choice("distribution", self.distribution, ("chi2", "f")),
             upper=real("upper", self.upper),
             lower=real("lower", self.lower),
@@ -168,13 +177,6 @@ class SequentialClassifier(PartialLabelClassifier):
             consolidate=flag("consolidate", self.consolidate),
             seed=0 if self.random_state is None else seed(self.random_state),
         )
-        table = self._read_training(X)
-        known = table.attach_labels(y)
-        with watch(self, "objective") as control:
-            fit = table.fit_whole(_core.fit_sequential, options, control)
-        labels, outliers = self._per_row(Model(fit.mixture, fit.grouping).assign, table)
-        self._commit(table.columns, fit=fit, known=known, labels=labels, outliers=outliers)
-        return self
 
     def tail_probability(self, X: ArrayLike) -> Any:
         """Return the chance that a row of its nearest class lies at least as far out as each row.

@@ -1,6 +1,7 @@
 // The whole public interface.
 #pragma once
 
+#include "mixscout/bootstrap.hpp"
 #include "mixscout/classifier.hpp"
 #include "mixscout/clustering.hpp"
 #include "mixscout/config.hpp"

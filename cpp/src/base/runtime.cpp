@@ -139,7 +139,9 @@ void Runtime::await_workers() {
 
 void Runtime::poll() {
   if (failed_) throw Cancelled();
-  if (this_worker != 0 || !control_.poll || Clock::now() - last_poll_ < 50ms) return;
+  // A runtime with no workers may have been made on a worker of another, which is its caller.
+  const bool is_caller = this_worker == 0 || workers_.empty();
+  if (!is_caller || !control_.poll || Clock::now() - last_poll_ < 50ms) return;
   control_.poll();
   last_poll_ = Clock::now();
 }
