@@ -35,7 +35,10 @@ class Loop {
       remove_components(fit_, small);
       const double before = likelihood(fit_);
       const double score_before = fit_.score;
-      step();
+      if (!step()) {
+        status = Status::abandoned;
+        break;
+      }
       if (options_.patience) {
         status = track_best();
         continue;
@@ -58,16 +61,23 @@ class Loop {
            (options_.assignment == Assignment::hard ? fit.statistics.uncertainty : 0);
   }
 
-  void step() {
-    m_step(objective_, fit_.statistics, fit_.mixture,
-           options_.spares_starved ? estimable_mass(objective_, fit_.mixture) - 0.5 : 0);
+  /// Returns whether it was taken.
+  bool step() {
+    if (!options_.partial_m_step) {
+      m_step(objective_, fit_.statistics, fit_.mixture,
+             options_.spares_starved ? estimable_mass(objective_, fit_.mixture) - 0.5 : 0);
+    } else if (!options_.partial_m_step(fit_)) {
+      return false;
+    }
     older_ = std::exchange(old_, std::move(fit_.statistics));
     e_step(rows_, objective_, fit_,
            {.assignment = options_.assignment,
             .draw_key = options_.random != nullptr ? options_.random->key() : 0,
-            .redraws_undersized = options_.redraws_undersized});
+            .redraws_undersized = options_.redraws_undersized,
+            .order = options_.order});
     ++steps_;
     ++plain_steps_;
+    return true;
   }
 
   void note() {

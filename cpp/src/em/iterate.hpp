@@ -1,6 +1,7 @@
 // The one loop that EM, CEM and SEM share.
 #pragma once
 
+#include <functional>
 #include <limits>
 
 #include "base/random.hpp"
@@ -17,7 +18,7 @@ inline Assignment assignment_of(Algorithm algorithm) {
 enum class Status : std::uint8_t {
   converged,
   max_steps,
-  abandoned,  ///< It could not get below IterateOptions::abandon_above.
+  abandoned,  ///< See IterateOptions::abandon_above and partial_m_step.
   stopped,    ///< By the caller's hook or clock.
 };
 
@@ -42,6 +43,10 @@ struct IterateOptions {
   /// If given, the result is the iterate of highest likelihood at the final k, not the last one,
   /// and the chain has converged after so many steps with no better iterate.
   std::optional<Index> patience = std::nullopt;
+
+  /// If given, it takes the place of m_step(), and may return false to abandon the fit.
+  std::function<bool(Fit&)> partial_m_step = {};
+  std::optional<MomentOrder> order = std::nullopt;  ///< The moments that it needs.
 };
 
 /// Alternates M and E steps, from the fit's statistics. A blank mixture gets at least one step.

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "data/evidence.hpp"
+#include "em/iterate.hpp"
 #include "search/moves.hpp"
 
 namespace mixscout {
@@ -57,22 +58,34 @@ std::optional<Split> propose_birth(const Plan& plan, const RowSet& rows, const F
 
   const Index k = fit.k();
   const double least = least_mass(rows, plan.objective, fit.mixture);
-  Mixture larger = with_newborn(others);
+  const auto move_newborn = [&](Fit& trial) {
+    const Moments& newborn = trial.statistics.components[k];
+    if (newborn.mass <= 0.5) return false;
+    trial.mixture.weights[k] = newborn.mass / rows.weight();
+    place_component(trial.mixture, k, newborn, objective.prior.floor);
+    return true;
+  };
+  Fit larger;
+  larger.mixture = with_newborn(others);
+  larger.statistics.components.resize(k + 1);
   std::optional<Split> best;
   for (Index rank = 0; rank < table.rows(); rank = (options.rank_factor * (rank + 1)) - 1) {
     const Vector seed = table.values.row(rank);
-    Moments newborn{least, 0, seed.array().isNaN().select(plan.profile().centre, seed), {}};
-    double gain = 0;
-    for (int step = 0; step < options.steps && newborn.mass > 0.5; ++step) {
-      larger.weights[k] = newborn.mass / rows.weight();
-      place_component(larger, k, newborn, objective.prior.floor);
-      const Statistics statistics = e_step(worst, objective, larger, {.order = MomentOrder::means});
-      // The others give up the newborn's share of the weight.
-      gain = statistics.log_likelihood - before - newborn.mass;
-      newborn = statistics.components[k];
-    }
-    if (newborn.mass < least - 0.5 || (best && gain <= best->gain)) continue;
-    newborn.scatter = implied_moments(larger, k, newborn.mass, moment_order(larger)).scatter;
+    larger.statistics.components[k] = {
+        least, 0, seed.array().isNaN().select(plan.profile().centre, seed), {}};
+    const Status status = iterate(worst, objective, larger,
+                                  {.max_steps = options.steps,
+                                   .stage = std::nullopt,
+                                   .partial_m_step = move_newborn,
+                                   .order = MomentOrder::means});
+    Moments newborn = larger.statistics.components[k];
+    // The others give up the newborn's share of the weight.
+    const double gain =
+        larger.statistics.log_likelihood - before - (larger.mixture.weights[k] * rows.weight());
+    if (status != Status::max_steps || newborn.mass < least - 0.5 || (best && gain <= best->gain))
+      continue;
+    newborn.scatter =
+        implied_moments(larger.mixture, k, newborn.mass, moment_order(larger.mixture)).scatter;
     best = Split{Split::kNoParent, {}, std::move(newborn), gain};
   }
   return best;
