@@ -15,8 +15,8 @@ struct RowState {
         labels(arena.take<T>(kTileRows<T>)),
         background(arena.take<T>(kTileRows<T>)),
         base(arena.take<T>(kTileRows<T>)),
-        best(arena.take<T>(kTileRows<T>)),
-        winner(arena.take<T>(kTileRows<T>)),
+        best(arena.take<T>(kPitch<T>)),
+        winner(arena.take<T>(kPitch<T>)),
         total(arena.take<T>(kTileRows<T>)) {}
 
   T* weights;  ///< 0 for padding, and after the assignment for rows set aside.
@@ -24,7 +24,7 @@ struct RowState {
   T* background;  ///< The background's log density, on the scale of the scores.
   T* base;        ///< To be subtracted from the scores: the same for all components.
   T* best;        ///< The greatest score.
-  T* winner;      ///< Its component.
+  T* winner;      ///< Its component, one tile column further.
   T* total;       ///< The sum of exp(score - best).
   bool unit_weights = true;
 };
@@ -57,6 +57,7 @@ class Assigner {
   }
 
   /// Adds to the pass's totals, and if asked replaces the scores by weighted responsibilities.
+  /// Null scores mean that the state already has the best ones, for the nearest assignment.
   void assign(const Tile<T>& tile, Size first_row, const RowState<T>& state, T* scores,
               double* totals, bool wants_shares) {
     if (plan_.removed != nullptr) copy_survivors(tile, scores);
@@ -67,8 +68,15 @@ class Assigner {
     for (int row = 0; row < tile.padded_rows; row += kStripRows<T>) {
       Strip best, winner, total, weight;
       // Where every row has one clear class, all assignments agree and no exponential is needed.
-      const bool is_decided = find_best(scores + row, best, winner);
-      exponentiate(scores + row, best, total, is_decided);
+      bool is_decided = true;
+      MIXSCOUT_UNROLL
+      for (int v = 0; v < kPacks; ++v) {
+        best[v] = load(state.best + row + (v * kLanes<T>));
+        winner[v] = load(state.winner + row + (v * kLanes<T>));
+        total[v] = broadcast(T(1));
+      }
+      if (scores != nullptr) is_decided = find_best(scores + row, best, winner);
+      if (!is_decided) exponentiate(scores + row, best, total);
       Strip top;
       MIXSCOUT_UNROLL
       for (int v = 0; v < kPacks; ++v) {
@@ -176,11 +184,9 @@ class Assigner {
         scores, [&](int j, int v, T* at) { store(at, winner[v] == T(j) ? weight[v] : Pack<T>{}); });
   }
 
-  MIXSCOUT_INLINE void exponentiate(T* scores, const Strip& best, Strip& total,
-                                    bool is_decided) const {
+  MIXSCOUT_INLINE void exponentiate(T* scores, const Strip& best, Strip& total) const {
     MIXSCOUT_UNROLL
-    for (int v = 0; v < kPacks; ++v) total[v] = broadcast(T(is_decided ? 1 : 0));
-    if (is_decided) return;
+    for (int v = 0; v < kPacks; ++v) total[v] = Pack<T>{};
     for_each_score(scores, [&](int, int v, T* at) {
       const Pack<T> odds = exp_of_negative<T>(load(at) - best[v]);
       store(at, odds);
@@ -287,7 +293,7 @@ class Assigner {
       if (is_removed(j)) lost[v] += load(at);
     });
     find_best(survivors, best, winner);
-    exponentiate(survivors, best, total, false);
+    exponentiate(survivors, best, total);
     draw_strip(survivors, global_row, 1, total, lost, unit_weights);
     for_each_score(drawn, [&](int j, int, T* at) {
       store(at, is_removed(j) ? Pack<T>{} : load(at) + load(survivors + (at - drawn)));

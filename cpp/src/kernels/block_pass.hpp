@@ -56,6 +56,10 @@ class BlockPass {
     }
   }
 
+  [[nodiscard]] bool can_find_best() const { return densities_.can_find_best(); }
+
+  void find_best(const Rows& rows, T* best) { densities_.find_best(rows, tile_, best); }
+
   /// Gives each gap its conditional mean, or its most probable level.
   void impute(const T* shares, const OutputWriter<T>& writer) const {
     if (has_levels_) {

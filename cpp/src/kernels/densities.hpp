@@ -40,7 +40,7 @@ class Densities {
         given(rows, tile, first, together, out);
       } else {
         for (int row = 0; row < tile.padded_rows; row += kStripRows<T>) {
-          strip(tile.values + row, first, together, out + row, next);
+          strip<Keep::all>(tile.values + row, first, together, out + row, next);
         }
       }
       for (int j = first; tails.any() && j < first + together; ++j) {
@@ -50,7 +50,29 @@ class Densities {
     }
   }
 
+  /// Whether find_best() can stand in for evaluate().
+  [[nodiscard]] bool can_find_best() const {
+    return plan_.form >= DensityForm::shared && plan_.form <= DensityForm::linear &&
+           plan_.missing.means == nullptr && plan_.tails.degrees_of_freedom == nullptr &&
+           !plan_.is_overdispersed;
+  }
+
+  /// Writes only each row's greatest score and, one tile column further, its component.
+  void find_best(const Rows& rows, const Tile<T>& tile, T* best) {
+    Prefetcher next(rows, tile.begin + tile.rows, kTileRows<T>,
+                    tile.padded_rows / kStripRows<T> * ((plan_.k + kBlock - 1) / kBlock));
+    for (int row = 0; row < tile.padded_rows; row += kLanes<T>) {
+      store(best + row, broadcast(kLeastLogDensity<T>));
+      store(best + kPitch<T> + row, Pack<T>{});
+    }
+    for (int row = 0; row < tile.padded_rows; row += kStripRows<T>) {
+      strip<Keep::best>(tile.values + row, 0, plan_.k, best + row, next);
+    }
+  }
+
  private:
+  enum class Keep : std::uint8_t { all, best };
+
   static constexpr int kBlock = 4;
   static constexpr int kPacks = kStripPacks;
   static constexpr Size kStrip = kStripRows<T>;
@@ -60,44 +82,69 @@ class Densities {
   using Block = Pack<T>[N][kPacks];
 
   /// The forms that take several components at once.
+  template <Keep Kept>
   MIXSCOUT_INLINE void strip(const T* x, int first, int count, T* out, Prefetcher& next) {
     const auto each_block = [&](auto&& body) {
       for_each_block<kBlock>(count, [&](int start, auto size) {
         next.fetch_part();
-        body(first + start, size, out + (start * kPitch<T>));
+        body(first + start, size, Kept == Keep::all ? out + (start * kPitch<T>) : out);
       });
     };
     switch (plan_.form) {
       case DensityForm::shared:
         whiten_shared(x);
         each_block([&](int j, auto size, T* to) {
-          distances<DensityForm::shared, size>(whitened_, kStrip, plan_.whitened_centres, j, to);
+          distances<DensityForm::shared, size, Kept>(whitened_, kStrip, plan_.whitened_centres, j,
+                                                     to);
         });
         break;
       case DensityForm::diagonal:
         each_block([&](int j, auto size, T* to) {
-          distances<DensityForm::diagonal, size>(x, kPitch<T>, plan_.centres, j, to);
+          distances<DensityForm::diagonal, size, Kept>(x, kPitch<T>, plan_.centres, j, to);
         });
         break;
       case DensityForm::cityblock:
         each_block([&](int j, auto size, T* to) {
-          distances<DensityForm::cityblock, size>(x, kPitch<T>, plan_.centres, j, to);
+          distances<DensityForm::cityblock, size, Kept>(x, kPitch<T>, plan_.centres, j, to);
         });
         break;
       default:
         if (plan_.origin != nullptr) centre(x, plan_.origin);
         each_block([&](int j, auto size, T* to) {
-          linear<size>(plan_.origin != nullptr ? centred_ : x,
-                       plan_.origin != nullptr ? kStrip : kPitch<T>, j, to);
+          linear<size, Kept>(plan_.origin != nullptr ? centred_ : x,
+                             plan_.origin != nullptr ? kStrip : kPitch<T>, j, to);
         });
     }
   }
 
-  MIXSCOUT_INLINE void emit(int component, T scale, const Pack<T> (&sums)[kPacks], T* out) const {
+  MIXSCOUT_INLINE void to_scores(int component, T scale, Pack<T> (&sums)[kPacks]) const {
     MIXSCOUT_UNROLL
     for (int v = 0; v < kPacks; ++v) {
-      const Pack<T> score = pmadd(sums[v], broadcast(scale), broadcast(plan_.offsets[component]));
-      store(out + (v * kLanes<T>), pmax(score, broadcast(kLeastLogDensity<T>)));
+      sums[v] = pmadd(sums[v], broadcast(scale), broadcast(plan_.offsets[component]));
+    }
+  }
+
+  /// Hands over the scores of N components from `first` on.
+  template <int N, Keep Kept>
+  MIXSCOUT_INLINE void emit(int first, const Block<N>& scores, T* out) const {
+    MIXSCOUT_UNROLL
+    for (int v = 0; v < kPacks; ++v, out += kLanes<T>) {
+      if constexpr (Kept == Keep::all) {
+        MIXSCOUT_UNROLL
+        for (int i = 0; i < N; ++i) {
+          store(out + (i * kPitch<T>), pmax(scores[i][v], broadcast(kLeastLogDensity<T>)));
+        }
+      } else {
+        Pack<T> best = load(out);
+        Pack<T> winner = load(out + kPitch<T>);
+        MIXSCOUT_UNROLL
+        for (int i = 0; i < N; ++i) {
+          winner = scores[i][v] > best ? broadcast(T(first + i)) : winner;
+          best = pmax(best, scores[i][v]);
+        }
+        store(out, best);
+        store(out + kPitch<T>, winner);
+      }
     }
   }
 
@@ -167,10 +214,11 @@ class Densities {
     const T* factor = plan_.factors + (component * d * d);
     for (int row = 0; row < tile.padded_rows; row += kStrip) {
       next.fetch_part();
-      Pack<T> squares[kPacks] = {};
+      Block<1> squares = {};
       whiten(tile.values + row, centre, factor,
-             [&](int /*column*/, int v, Pack<T> z) { squares[v] = pmadd(z, z, squares[v]); });
-      emit(component, T(-0.5), squares, out + row);
+             [&](int /*column*/, int v, Pack<T> z) { squares[0][v] = pmadd(z, z, squares[0][v]); });
+      to_scores(component, T(-0.5), squares[0]);
+      emit<1, Keep::all>(component, squares, out + row);
     }
   }
 
@@ -205,7 +253,7 @@ class Densities {
   }
 
   /// The forms that sum one term per column, for N components at once.
-  template <DensityForm Form, int N>
+  template <DensityForm Form, int N, Keep Kept>
   [[gnu::noinline]] void distances(const T* x, Size pitch, const T* centres, int first,
                                    T* out) const {
     const Size d = plan_.d;
@@ -230,8 +278,9 @@ class Densities {
     for (int i = 0; i < N; ++i) {
       T scale = Form == DensityForm::cityblock ? T(-1) : T(-0.5);
       if constexpr (Form == DensityForm::shared) scale *= plan_.scales[first + i];
-      emit(first + i, scale, sums[i], out + (i * kPitch<T>));
+      to_scores(first + i, scale, sums[i]);
     }
+    emit<N, Kept>(first, sums, out);
   }
 
   void centre(const T* x, const T* origin) const {
@@ -244,12 +293,16 @@ class Densities {
     }
   }
 
-  template <int N>
+  template <int N, Keep Kept>
   [[gnu::noinline]] void linear(const T* x, Size pitch, int first, T* out) const {
-    Block<N> sums = {};
-    multiply_add<N>(plan_.factors + (Size{first} * plan_.d), x, pitch, plan_.d, sums);
+    Block<N> scores;
     MIXSCOUT_UNROLL
-    for (int i = 0; i < N; ++i) emit(first + i, T(1), sums[i], out + (i * kPitch<T>));
+    for (int i = 0; i < N; ++i) {
+      MIXSCOUT_UNROLL
+      for (int v = 0; v < kPacks; ++v) scores[i][v] = broadcast(plan_.offsets[first + i]);
+    }
+    multiply_add<N>(plan_.factors + (Size{first} * plan_.d), x, pitch, plan_.d, scores);
+    emit<N, Kept>(first, scores, out);
   }
 
   void given(const Rows& rows, const Tile<T>& tile, int first, int count, T* out) const {

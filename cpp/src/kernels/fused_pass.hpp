@@ -30,6 +30,7 @@ class FusedPass {
         // Probabilities are those of one row, whatever its weight.
         weighs_rows_(outputs.probabilities == nullptr && outputs.groups == nullptr &&
                      outputs.imputed == nullptr),
+        writes_each_component_(!weighs_rows_ || outputs.distances != nullptr),
         state_(arena),
         scores_(arena.take<T>((plan.k + 1) * kPitch<T>)),
         block_scores_(arena.take<T>(plan.n_blocks > 1 ? plan.k * kPitch<T> : 0)),
@@ -54,9 +55,13 @@ class FusedPass {
     const bool sums_moments = plan_.order != MomentOrder::none;
     const bool labelled = rows.labels != nullptr && plan_.classes != nullptr;
     const bool has_noise = plan_.background == Background::noise;
+    const bool is_plain = !labelled && !has_noise && plan_.n_blocks == 1;
     const bool by_winner =
         (plan_.assignment == Assignment::nearest || plan_.assignment == Assignment::hard) &&
-        !labelled && !has_noise && plan_.n_blocks == 1 && blocks_->suits_winners();
+        is_plain && blocks_->suits_winners();
+    const bool by_best = plan_.assignment == Assignment::nearest && is_plain &&
+                         (by_winner || !sums_moments) && !writes_each_component_ &&
+                         blocks_->can_find_best();
     // The tiles of all blocks hold the same rows.
     const Tile<T>& tile = blocks_->tile();
     T* noise = scores_ + (plan_.k * kPitch<T>);
@@ -66,11 +71,12 @@ class FusedPass {
         if (!blocks_[b].load(rows, start, end, writer_)) return false;
       }
       load_row_state(rows, tile, labelled);
-      evaluate(rows, tile);
+      by_best ? blocks_->find_best(rows, state_.best) : evaluate(rows, tile);
       writer_.write_distances(tile, scores_);
       if (has_noise) __builtin_memcpy(noise, state_.background, kTileRows<T> * sizeof(T));
       if (labelled) assigner_.mask(tile, state_, scores_);
-      assigner_.assign(tile, rows.first_row + start, state_, scores_, sums, !by_winner);
+      assigner_.assign(tile, rows.first_row + start, state_, by_best ? nullptr : scores_, sums,
+                       !by_winner && !by_best);
       writer_.write(tile, state_, scores_, begin);
       if (imputes_) {
         for_each_column_block([&](BlockPass<T>& block) { block.impute(scores_, writer_); });
@@ -132,6 +138,7 @@ class FusedPass {
   const Plan<T>& plan_;
   bool imputes_;
   bool weighs_rows_;
+  bool writes_each_component_;
   RowState<T> state_;
   T* scores_;
   T* block_scores_;

@@ -19,10 +19,11 @@ class OutputWriter {
   void write_distances(const Tile<T>& tile, const T* scores) const {
     if (out_.distances == nullptr) return;
     for (int j = 0; j < plan_.k; ++j) {
-      for (int row = 0; row < tile.padded_rows; ++row) {
-        const T cost = at_least(T(0) - scores[(j * kPitch<T>)+row], T(0));
-        grouped_[(j * kPitch<T>)+row] =
-            plan_.blocks[0].form == DensityForm::cityblock ? cost : T(__builtin_sqrt(2 * cost));
+      for (int row = 0; row < tile.padded_rows; row += kLanes<T>) {
+        const Pack<T> cost = at_least(T(0) - load(scores + (j * kPitch<T>)+row), Pack<T>{});
+        store(grouped_ + (j * kPitch<T>)+row, plan_.blocks[0].form == DensityForm::cityblock
+                                                  ? cost
+                                                  : Eigen::internal::psqrt(cost + cost));
       }
     }
     write_table(tile, grouped_, plan_.k, out_.distances);

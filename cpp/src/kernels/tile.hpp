@@ -136,7 +136,9 @@ class Prefetcher {
     const bool dense =
         rows.column_stride == 1 && rows.row_stride > 0 && rows.row_stride <= 2 * rows.columns;
     count = at_most(count, rows.rows - begin);
-    if (count <= 0 || !(by_column || dense)) return;
+    // A small table is still in cache from the pass before.
+    const bool is_small = rows.rows * rows.columns * bytes <= kCachedBytes;
+    if (count <= 0 || is_small || !(by_column || dense)) return;
     run_ = static_cast<const char*>(rows.values) + (begin * rows.row_stride * bytes);
     run_bytes_ =
         (count * rows.row_stride * bytes) - (by_column ? 0 : (rows.row_stride - 1) * bytes);
@@ -157,6 +159,8 @@ class Prefetcher {
   }
 
  private:
+  static constexpr Size kCachedBytes = 400'000;
+
   const char* run_ = nullptr;
   Size run_bytes_ = 0, run_step_ = 0, runs_left_ = 0, offset_ = 0, lines_per_part_ = 0;
 };

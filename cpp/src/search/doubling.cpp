@@ -12,18 +12,24 @@
 namespace mixscout {
 namespace {
 
-/// Minus half the squared distance from each query to the nearest of the points.
+/// Minus the squared distance from each query to the nearest of the points. Dot products find that
+/// point, and its distance is then measured directly, which keeps the digits.
 Vector nearness(const Matrix& queries, const Matrix& points, Runtime& runtime) {
   PassSpec request;
   request.assignment = Assignment::nearest;
   request.order = MomentOrder::none;
+  Density& density = request.density;
+  density.form = DensityForm::linear;
   Vector best = Vector::Constant(queries.rows(), -std::numeric_limits<double>::infinity());
-  Vector values(queries.rows());
+  Labels nearest(queries.rows());
   for (Index first = 0; first < points.rows(); first += kMaxComponents) {
-    request.density = euclidean_density(
-        points.middleRows(first, std::min(kMaxComponents, points.rows() - first)));
-    run_pass(queries, request, runtime, {.log_densities = values.data()});
-    best = best.cwiseMax(values);
+    density.factors = density.centres =
+        points.middleRows(first, std::min(kMaxComponents, points.rows() - first));
+    density.offsets = -0.5 * density.centres.rowwise().squaredNorm();
+    run_pass(queries, request, runtime, {.labels = nearest.data()});
+    for (Index row = 0; row < queries.rows(); ++row)
+      best[row] = std::max(best[row],
+                           -(queries.row(row) - density.centres.row(nearest[row])).squaredNorm());
   }
   return best;
 }
