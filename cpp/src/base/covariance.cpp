@@ -12,17 +12,17 @@ constexpr double kLeastVariance = 1e-280;
 bool factorise(const Matrix& covariance, double boost, Matrix& factor) {
   const Index d = covariance.rows();
   factor.setZero(d, d);
-  Vector reciprocals(d);
-  for (Index a = 0; a < d; ++a) {
-    for (Index b = 0; b < a; ++b) {
-      factor(a, b) =
-          (covariance(a, b) - factor.row(a).head(b).dot(factor.row(b).head(b))) * reciprocals[b];
-    }
-    const double variance = std::max(covariance(a, a), kLeastVariance) * (1 + boost);
-    const double pivot = variance - factor.row(a).head(a).squaredNorm();
+  // Column by column, so that no dot product waits for the one before it.
+  for (Index b = 0; b < d; ++b) {
+    const double variance = std::max(covariance(b, b), kLeastVariance) * (1 + boost);
+    const double pivot = variance - factor.row(b).head(b).squaredNorm();
     if (!(pivot > 1e-14 * variance)) return false;
-    factor(a, a) = std::sqrt(pivot);
-    reciprocals[a] = 1 / factor(a, a);
+    factor(b, b) = std::sqrt(pivot);
+    const double reciprocal = 1 / factor(b, b);
+    for (Index a = b + 1; a < d; ++a) {
+      factor(a, b) =
+          (covariance(a, b) - factor.row(a).head(b).dot(factor.row(b).head(b))) * reciprocal;
+    }
   }
   return true;
 }

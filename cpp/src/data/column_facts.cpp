@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "base/sorting.hpp"
+
 namespace mixscout {
 namespace {
 
@@ -28,7 +30,7 @@ Tally tally_of(const Table& table, Index column) {
     const double value = table.values(row, column);
     if (!std::isnan(value)) cells.emplace_back(value, table.weights[row]);
   }
-  std::ranges::sort(cells, {}, &Tally::value_type::first);
+  sort_pairs(std::span(cells));
   Tally levels;
   levels.reserve(cells.size());
   for (const auto& [value, weight] : cells) {
@@ -74,6 +76,7 @@ void set_moments(const Tally& levels, double trimmed, ColumnFacts& facts) {
 /// The lower quartile of the gap from a repeated value to its nearest neighbour. Unlike the least
 /// gap, it is not misled by a few values off the grid.
 double step_of(const Tally& levels) {
+  if (std::ranges::all_of(levels, [](const auto& level) { return level.second < 2; })) return 0;
   Tally gaps, single_gaps;
   const double none = std::numeric_limits<double>::infinity();
   for (std::size_t i = 0; i < levels.size(); ++i) {
@@ -82,12 +85,11 @@ double step_of(const Tally& levels) {
     (levels[i].second < 2 ? single_gaps : gaps)
         .emplace_back(std::min(below, above), std::max(1.0, levels[i].second - 1));
   }
-  if (gaps.empty()) return 0;
-  std::ranges::sort(gaps);
+  sort_pairs(std::span(gaps));
   const double step = value_after(gaps.begin(), gaps.end(), 0.25 * total_of(gaps));
   if (total_of(single_gaps) < std::max(4.0, 0.1 * total_of(levels))) return step;
   // Many values lie closer than that: the repeats are a sentinel or a point mass, not a grid.
-  std::ranges::sort(single_gaps);
+  sort_pairs(std::span(single_gaps));
   return std::min(step,
                   value_after(single_gaps.begin(), single_gaps.end(), 0.5 * total_of(single_gaps)));
 }

@@ -6,6 +6,7 @@
 
 #include "base/covariance.hpp"
 #include "base/eigensystem.hpp"
+#include "base/sorting.hpp"
 
 namespace mixscout {
 namespace {
@@ -16,6 +17,7 @@ double best_threshold(const Vector& values, const Vector& weights, bool lopsided
   const Index n = values.size();
   const Index stride = std::max<Index>(1, n / (lopsided ? 512 : 192));
   std::vector<std::pair<double, double>> points;
+  points.reserve((n / stride) + 1);
   double total = 0, sum = 0, squares = 0;
   for (Index i = 0; i < n; i += stride) {
     points.emplace_back(values[i], weights[i]);
@@ -23,7 +25,7 @@ double best_threshold(const Vector& values, const Vector& weights, bool lopsided
     sum += weights[i] * values[i];
     squares += weights[i] * values[i] * values[i];
   }
-  std::ranges::sort(points, {}, &std::pair<double, double>::first);
+  sort_pairs(std::span(points));
   const double mean = sum / total;
   const double variance = (squares / total) - (mean * mean);
   const double least_gap = 1e-7 * (points.back().first - points.front().first);

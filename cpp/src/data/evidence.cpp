@@ -1,11 +1,12 @@
 #include "data/evidence.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
-#include <unordered_map>
 
 #include "base/counter_random.hpp"
 #include "base/indexing.hpp"
+#include "base/sorting.hpp"
 
 namespace mixscout {
 namespace {
@@ -39,10 +40,11 @@ struct Levels {
 
 Levels levels_of(const Table& table, Index column) {
   std::vector<std::pair<double, Index>> cells;
+  cells.reserve(table.rows());
   for (Index row = 0; row < table.rows(); ++row) {
     if (!std::isnan(table.values(row, column))) cells.emplace_back(table.values(row, column), row);
   }
-  std::ranges::sort(cells, {}, &std::pair<double, Index>::first);
+  sort_pairs(std::span(cells));
   Levels levels{{}, std::vector<Index>(table.rows(), table.rows() + 1)};
   for (const auto& [value, row] : cells) {
     if (levels.values.empty() || levels.values.back() != value) levels.values.push_back(value);
@@ -66,14 +68,21 @@ bool is_grid(const Levels& levels) {
 /// Finds the rows that differ from a row by one level of one grid column.
 class Grid {
  public:
-  explicit Grid(const Table& table) : weights_(table.weights), hashes_(table.rows()) {
+  explicit Grid(const Table& table)
+      : weights_(table.weights),
+        hashes_(table.rows()),
+        cell_weights_(table.rows()),
+        slots_(std::bit_ceil(8 * hashes_.size()), -1) {
     for (Index a = 0; a < table.values.cols(); ++a) {
       Levels levels = levels_of(table, a);
       for (Index row = 0; row < table.rows(); ++row) hashes_[row] += term(a, levels.of_row[row]);
       if (is_grid(levels)) axes_.emplace_back(a, std::move(levels.of_row));
     }
-    for (Index row = 0; row < table.rows() && !axes_.empty(); ++row)
-      cells_[hashes_[row]] += weights_[row];
+    for (Index row = 0; row < table.rows(); ++row) {
+      int& first = slots_[slot_of(hashes_[row])];
+      if (first < 0) first = static_cast<int>(row);
+      cell_weights_[first] += weights_[row];
+    }
   }
 
   [[nodiscard]] bool is_isolated(Index row) const {
@@ -101,20 +110,29 @@ class Grid {
   using Axis = std::pair<Index, std::vector<Index>>;  ///< A column, and each row's level in it.
 
   /// A row's hash is a sum over its cells, so a neighbour's follows from it by changing one term.
-  static std::uint64_t term(Index column, Index level) { return derive(derive(0, column), level); }
+  static std::uint64_t term(Index column, Index level) { return derive(column << 32, level); }
+
+  /// By linear probing. The slots are so many that a missing cell, the usual case, takes one look.
+  [[nodiscard]] std::size_t slot_of(std::uint64_t hash) const {
+    const std::size_t mask = slots_.size() - 1;
+    std::size_t slot = hash & mask;
+    while (slots_[slot] >= 0 && hashes_[slots_[slot]] != hash) slot = (slot + 1) & mask;
+    return slot;
+  }
 
   /// The weight of a neighbour.
   [[nodiscard]] double beside(Index row, const Axis& axis, Index offset) const {
     const auto& [a, levels] = axis;
-    const auto cell =
-        cells_.find(hashes_[row] - term(a, levels[row]) + term(a, levels[row] + offset));
-    return cell != cells_.end() ? cell->second : 0;
+    const int first =
+        slots_[slot_of(hashes_[row] - term(a, levels[row]) + term(a, levels[row] + offset))];
+    return first >= 0 ? cell_weights_[first] : 0;
   }
 
   const Vector& weights_;
   std::vector<std::uint64_t> hashes_;
   std::vector<Axis> axes_;
-  std::unordered_map<std::uint64_t, double> cells_;
+  std::vector<double> cell_weights_;  ///< At the first row of each cell.
+  std::vector<int> slots_;            ///< A hash table of those rows.
 };
 
 /// A coarse table of true counts is rough too, but has tails in which cells hold single rows.
@@ -163,7 +181,11 @@ Evidence evidence_of(const Table& table) {
     evidence.weights /= evidence.unit;
     return evidence;
   }
-  std::ranges::stable_sort(rows, std::greater{}, [&](Index row) { return table.weights[row]; });
+  std::vector<std::pair<double, Index>> by_weight;
+  by_weight.reserve(rows.size());
+  for (const Index row : rows) by_weight.emplace_back(-table.weights[row], row);
+  sort_pairs(std::span(by_weight));
+  std::ranges::transform(by_weight, rows.begin(), &std::pair<double, Index>::second);
   rows.erase(rows.begin(), rows.begin() + count_point_masses(take(table.weights, rows)));
   evidence.unit = unit_or_one(trimmed_unit(take(table.weights, rows)));
   evidence.weights /= evidence.unit;

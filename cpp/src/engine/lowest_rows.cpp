@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/require.hpp"
+#include "base/sorting.hpp"
 
 namespace mixscout {
 namespace {
@@ -34,8 +35,8 @@ void LowestRows::trim() {
 }
 
 RowSelection LowestRows::select(const Samples& samples) {
-  trim();
-  std::ranges::sort(kept_);
+  sort_pairs(std::span(kept_));
+  kept_.resize(std::min(capacity_, std::ssize(kept_)));
   return copy_rows(samples, capacity_, kept_);
 }
 
