@@ -61,3 +61,22 @@ def test_all_models_reach_mclusts_choice():
     model = ms.GaussianMixture(covariance_type="all", random_state=0).fit(IRIS)
     assert len({trial["covariance_type"] for trial in model.trials_}) == 14
     assert model.bic(IRIS) < 561.728 + 2  # Mclust 6.0.0: VEV with two components.
+
+
+@pytest.mark.parametrize("kind", ["plain", "outlier", "dependent", "gaps", "noise", "float32"])
+def test_the_pass_that_scores_a_fit_labels_its_rows_as_predict_does(kind):
+    rng = np.random.default_rng(0)
+    X = everyday.blobs(rng, [6000] * 3, 3, gap=3)[0]
+    X = {
+        "outlier": np.r_[X, [[1e4] * 3]],
+        "dependent": np.c_[X, X.sum(axis=1)],
+        "gaps": np.where(rng.random(X.shape) < 0.05, np.nan, X),
+        "noise": np.r_[X, rng.uniform(-20, 20, (500, 3))],
+        "float32": X.astype(np.float32),
+    }.get(kind, X)
+    weights = rng.integers(0, 2, len(X)) | (np.arange(len(X)) >= 18_000)
+    model = ms.GaussianMixture(3, covariance_type="full", noise=kind == "noise", random_state=0)
+    model.fit(X, sample_weight=weights)
+    np.testing.assert_array_equal(model.labels_, model.predict(X))
+    assert model.outliers_.any() == (kind in ("outlier", "noise"))
+    assert model.selection_[0]["criterion"] == pytest.approx(model.bic(X, weights), rel=1e-7)

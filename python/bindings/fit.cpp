@@ -59,6 +59,13 @@ void bind_fit(py::module_& module) {
       .field("trials", &MixtureSummary::trials);
 
   module.def("fit_mixture", &fit_mixture, "data"_a, "options"_a, "control"_a, WithoutGil());
+  module.def(
+      "fit_and_assign",
+      [](const Samples& samples, const MixtureOptions& options, const Control& control) {
+        auto [summary, rows] = fit_and_assign(samples, options, control);
+        return std::tuple(std::move(summary), std::move(rows.labels), std::move(rows.outliers));
+      },
+      "samples"_a, "options"_a, "control"_a, WithoutGil());
   module.def("all_covariance_models", &CovarianceModel::all);
   module.def("criterion_value", &criterion_value, "criterion"_a, "log_likelihood"_a,
              "uncertainty"_a, "n_parameters"_a, "n_rows"_a);

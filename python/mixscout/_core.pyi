@@ -74,6 +74,7 @@ __all__: list[str] = [
     "cut",
     "default_threads",
     "eigen_version",
+    "fit_and_assign",
     "fit_classifier",
     "fit_clustering",
     "fit_kmeans",
@@ -1057,6 +1058,13 @@ def cut(
 ) -> ClusteringSummary: ...
 def default_threads() -> int: ...
 def eigen_version() -> str: ...
+def fit_and_assign(
+    samples: Samples, options: MixtureOptions, control: Control
+) -> tuple[
+    MixtureSummary,
+    typing.Annotated[numpy.typing.NDArray[numpy.int64], "[m, 1]"],
+    typing.Annotated[numpy.typing.NDArray[numpy.bool], "[m, 1]"],
+]: ...
 def fit_classifier(
     data: Samples | DataSource, options: ClassifierOptions, control: Control
 ) -> ClassifierSummary: ...

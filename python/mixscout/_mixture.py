@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -31,7 +31,7 @@ from ._parameters import (
 from ._read_only import read_only
 from ._start import Fixed, attach_start, fixed_parts
 from ._summary import Summary, summarise
-from ._table import Columns, Table, is_dask
+from ._table import Columns, MemoryTable, Table, is_dask
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -153,8 +153,11 @@ class BaseMixture(DensityMixin, Estimator):
         table = self._read_training(X, sample_weight)
         options = self._options(table)
         with self._watch() as control:
-            fit = table.fit(_core.fit_mixture, options, control)
-        self._finish(table, fit)
+            if isinstance(table, MemoryTable):
+                fit, *rows = table.fit(_core.fit_and_assign, options, control)
+            else:
+                fit, rows = table.fit(_core.fit_mixture, options, control), []
+        self._finish(table, fit, rows)
         return self
 
     def partial_fit(
@@ -458,9 +461,9 @@ class BaseMixture(DensityMixin, Estimator):
             options["covariance_models"] = [mixture.model]
         return options
 
-    def _finish(self, table: Table, fit: _core.MixtureSummary) -> None:
-        """Label the training rows, and take on the fit."""
-        labels, outliers = self._per_row(Model(fit.mixture).assign, table)
+    def _finish(self, table: Table, fit: _core.MixtureSummary, rows: Sequence[Array] = ()) -> None:
+        """Take on the fit. `rows` has the labels and outliers, or is empty if it left none."""
+        labels, outliers = rows or self._per_row(Model(fit.mixture).assign, table)
         # An unpolished SEM chain never converges, and is meant to run to max_iter.
         if self.polish or self.algorithm != "sem" or fit.termination != "max_iter":
             warn_if_unfinished(self, fit.termination, stacklevel=4)

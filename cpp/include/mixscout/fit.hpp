@@ -7,6 +7,7 @@
 
 #include "mixscout/data.hpp"
 #include "mixscout/mixture.hpp"
+#include "mixscout/predictor.hpp"
 
 namespace mixscout {
 
@@ -113,6 +114,10 @@ struct MixtureSummary {
 /// Labels in the data are ignored.
 MIXSCOUT_EXPORT MixtureSummary fit_mixture(const Data& data, const MixtureOptions& options = {},
                                            const Control& control = {});
+
+/// As fit_mixture followed by Predictor::assign on the same rows, but in one pass less.
+MIXSCOUT_EXPORT std::pair<MixtureSummary, Assignments> fit_and_assign(
+    const Samples& samples, const MixtureOptions& options = {}, const Control& control = {});
 
 MIXSCOUT_EXPORT double criterion_value(Criterion criterion, double log_likelihood,
                                        double uncertainty, Index n_parameters, double n_rows);

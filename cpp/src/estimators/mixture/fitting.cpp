@@ -141,9 +141,19 @@ Mixture in_canonical_order(const Mixture& mixture) {
   return with_components(mixture, order);
 }
 
+MixtureSummary fit_published(const Data& data, const MixtureOptions& options,
+                             const Control& control, Assignments* assignments) {
+  Runtime runtime(control);
+  const Plan plan = make_plan(data, options, runtime);
+  MixtureSummary summary = run_plan(plan, data, runtime, assignments);
+  summary.mixture = published(plan, std::move(summary.mixture));
+  return summary;
+}
+
 }  // namespace
 
-MixtureSummary run_plan(const Plan& plan, const Data& data, Runtime& runtime) {
+MixtureSummary run_plan(const Plan& plan, const Data& data, Runtime& runtime,
+                        Assignments* assignments) {
   const Prepared& prepared = *plan.prepared;
   const Table& table = prepared.largest_table();
   const RowSet all(data, prepared, runtime);
@@ -166,13 +176,14 @@ MixtureSummary run_plan(const Plan& plan, const Data& data, Runtime& runtime) {
 
   MixtureSummary summary;
   summary.criterion = plan.objective.criterion;
-  summary.selection = selection_of(plan, data, compared, log, outcome.fit.mixture);
   summary.trials = log.trials(rows, outcome.fit);
-  summary.termination = runtime.termination(termination_of(plan, outcome));
+  const Termination termination = termination_of(plan, outcome);
   const bool start_fixes_order =
       plan.options.start.n_components() > 0 || plan.options.seeding == Seeding::given;
   summary.mixture =
       start_fixes_order ? std::move(outcome.fit.mixture) : in_canonical_order(outcome.fit.mixture);
+  summary.selection = selection_of(plan, data, compared, log, summary.mixture, assignments);
+  summary.termination = runtime.termination(termination);
 
   summary.n_rows = prepared.survey.weight;
   summary.history = std::move(outcome.fit.history);
@@ -188,11 +199,18 @@ Mixture published(const Plan& plan, Mixture mixture) {
 
 MixtureSummary fit_mixture(const Data& data, const MixtureOptions& options,
                            const Control& control) {
-  Runtime runtime(control);
-  const Plan plan = make_plan(data, options, runtime);
-  MixtureSummary summary = run_plan(plan, data, runtime);
-  summary.mixture = published(plan, std::move(summary.mixture));
-  return summary;
+  return fit_published(data, options, control, nullptr);
+}
+
+std::pair<MixtureSummary, Assignments> fit_and_assign(const Samples& samples,
+                                                      const MixtureOptions& options,
+                                                      const Control& control) {
+  Samples unlabelled = samples;
+  unlabelled.labels = {};
+  Assignments rows;
+  MixtureSummary summary = fit_published(unlabelled, options, control, &rows);
+  if (rows.labels.size() == 0) rows = Predictor(summary.mixture).assign(unlabelled, control);
+  return {std::move(summary), std::move(rows)};
 }
 
 }  // namespace mixscout

@@ -6,8 +6,9 @@
 namespace mixscout {
 
 /// Searches or follows the start, and makes the final run. The mixture has the informative columns
-/// only.
-MixtureSummary run_plan(const Plan& plan, const Data& data, Runtime& runtime);
+/// only. For `assignments` see selection_of().
+MixtureSummary run_plan(const Plan& plan, const Data& data, Runtime& runtime,
+                        Assignments* assignments = nullptr);
 
 /// The mixture on all the data's columns, with the objective's outlier rule.
 Mixture published(const Plan& plan, Mixture mixture);

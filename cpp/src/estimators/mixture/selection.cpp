@@ -2,19 +2,32 @@
 
 #include <algorithm>
 
+#include "base/large_array.hpp"
 #include "em/iterate.hpp"
 
 namespace mixscout {
 namespace {
 
 /// What Predictor::score gives for the model that the user gets.
-Trial plain_trial(const Plan& plan, const Data& data, const Mixture& informative,
-                  Runtime& runtime) {
+Trial plain_trial(const Plan& plan, const Data& data, const Mixture& informative, Runtime& runtime,
+                  Assignments* assignments = nullptr) {
   Mixture mixture = plan.profile().map.restore(informative);
   mixture.classes = {};
   const double weight = plan.prepared->survey.weight;
-  const Statistics statistics = e_step(RowSet(data, weight, plan.profile().has_missing, runtime),
-                                       {}, mixture, {.order = MomentOrder::none});
+  const RowSet rows(data, weight, plan.profile().has_missing, runtime);
+  Statistics statistics;
+  const bool assigns = assignments != nullptr && !plan.profile().map.drops_some();
+  if (assigns) {
+    const Index n = data.samples.rows;
+    *assignments = {large_array<Labels>(n, 1), large_array<Mask>(n, 1)};
+    statistics = e_step(rows, {}, with_outlier_rule(plan.objective, mixture),
+                        {.order = MomentOrder::none,
+                         .outputs = {.labels = assignments->labels.data(),
+                                     .outliers = assignments->outliers.data()}});
+  }
+  // A row that was set aside did not count with its own density.
+  if (!assigns || statistics.background_mass > 0)
+    statistics = e_step(rows, {}, mixture, {.order = MomentOrder::none});
   const Index n_parameters = mixture.n_parameters();
   return {.n_components = mixture.n_components(),
           .model = mixture.model,
@@ -28,11 +41,12 @@ Trial plain_trial(const Plan& plan, const Data& data, const Mixture& informative
 }  // namespace
 
 std::vector<Trial> selection_of(const Plan& plan, const Data& data, const RowSet& rows,
-                                const TrialLog& log, const Mixture& chosen) {
+                                const TrialLog& log, const Mixture& chosen,
+                                Assignments* assignments) {
   const SearchOptions::FinalRun& options = plan.search.final_run;
   if (options.n_runners_up == 0) return {};
   Runtime& runtime = rows.runtime();
-  std::vector<Trial> trials{plain_trial(plan, data, chosen, runtime)};
+  std::vector<Trial> trials{plain_trial(plan, data, chosen, runtime, assignments)};
   // A start has run each of its models to the end. A search has them on a table, if that is all.
   const bool is_searched = plan.route == Route::search;
   const auto budget =

@@ -8,7 +8,11 @@ namespace mixscout {
 /// The chosen mixture's row, then those of the runners-up that EM finishes on `rows`, which are all
 /// the data. The log's other fits saw a sample or were cut short, and so cannot be compared.
 /// Empty if the plan wants no runners-up.
+///
+/// The pass that scores the chosen mixture on rows in memory also fills `assignments`, if given.
+/// They stay empty if the classes are decided on fewer columns than are scored.
 std::vector<Trial> selection_of(const Plan& plan, const Data& data, const RowSet& rows,
-                                const TrialLog& log, const Mixture& chosen);
+                                const TrialLog& log, const Mixture& chosen,
+                                Assignments* assignments);
 
 }  // namespace mixscout
