@@ -185,7 +185,7 @@ class MixtureClassifier(PartialLabelClassifier, GroupedMixture):
             Notebooks show it as tables.
         """
         facts = self._class_facts() | _decision_facts(self._state["fit"])
-        return self._summary("class", self._group_names(), facts, self._evidence_sections())
+        return self._summary("class", facts, self._evidence_sections(), self._class_doubts())
 
     def _model_of(self, fit: Any) -> Model:
         return _Classes(fit)

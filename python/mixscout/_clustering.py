@@ -23,6 +23,9 @@ from ._table import Table, map_entries
 if TYPE_CHECKING:
     from typing_extensions import Self
 
+#: The density between two clusters falls to half of the lower peak.
+_CLEAR_SEPARATION = 0.5
+
 
 class MixtureClustering(ClusterMixin, GroupedMixture):
     """Clustering that finds the number of groups, whatever their shape.
@@ -208,8 +211,10 @@ class MixtureClustering(ClusterMixin, GroupedMixture):
                 for solution in self._state["fit"].solutions[: 1 + N_RUNNERS_UP]
             ],
         )
-        facts = {"clusters": self.n_clusters_}
-        return self._summary("cluster", range(self.n_clusters_), facts, [solutions])
+        separation = self._state["fit"].solutions[0].separation
+        doubt = f"Two clusters are hardly apart (separation {separation:.2f}), and may be one."
+        doubts = [doubt] * (self.n_clusters_ > 1 and separation < _CLEAR_SEPARATION)
+        return self._summary("cluster", {"clusters": self.n_clusters_}, [solutions], doubts)
 
     def _attributes(self, state: Mapping[str, Any]) -> dict[str, Any]:
         return self._group_attributes(state) | {

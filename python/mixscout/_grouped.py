@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -13,6 +13,7 @@ from ._coding import Coding
 from ._estimator import Estimator, check_rows
 from ._families import has_other_than_numbers
 from ._gaussian import GaussianMixture
+from ._groups import mixture_groups
 from ._latent import LatentClassMixture
 from ._mixture import BaseMixture
 from ._model import Model
@@ -103,16 +104,14 @@ class GroupedMixture(Estimator):
         check_rows(self._state["labels"], self._state["outliers"], n_groups)
 
     def _summary(
-        self, noun: str, names: Sequence[Any], facts: dict[str, Any], sections: list[Section]
+        self, noun: str, facts: dict[str, Any], sections: list[Section], doubts: list[str]
     ) -> Summary:
         fit: _core.MixtureSummary = self.mixture_._state["fit"]
         labels, outliers = self._state["labels"], self._state["outliers"]
+        groups = mixture_groups(noun, self._group_names(), self._model, self._columns, labels)
         return summarise(
             type(self).__name__,
             facts | _report.mixture_facts(fit, self._columns, outliers),
-            [
-                *_report.group_sections(noun, names, self._model, self._columns, labels),
-                *sections,
-                *_report.selection_sections(fit),
-            ],
+            [*groups.sections(), *sections, *_report.selection_sections(fit)],
+            [*_report.fit_doubts(fit.termination, outliers), *doubts, *groups.doubts(fit.n_rows)],
         )

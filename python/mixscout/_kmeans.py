@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg.lapack import dtrtri
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 
 from . import _core, _report
 from ._arrays import Array
 from ._control import Callback, warn_if_unfinished, watch
 from ._estimator import Estimator, check_rows, reads_one_fit
+from ._groups import Groups
 from ._parameters import (
     RandomState,
     automatic,
@@ -25,12 +27,14 @@ from ._parameters import (
     seed,
 )
 from ._read_only import read_only
-from ._summary import Section, Summary, summarise
+from ._summary import Summary, summarise
 from ._table import Table
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
+#: In deviations. Equal slices of a uniform cloud lie 3.5 apart.
+_CLEAR_GAP = 4
 _METRICS = ("mahalanobis", "weighted_euclidean", "weighted_cityblock")
 
 
@@ -275,20 +279,31 @@ class AdaptiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
                 columns, model.informative_columns
             ),
         }
-        counts = _report.count_rows(self._state["labels"], len(names))
-        shares = [f"{share:.1%}" for share in fit.shares]
-        is_matrix = model.metric == "mahalanobis"
-        weights = np.atleast_2d(self.metric_.diagonal(0, -2, -1) if is_matrix else self.metric_)
-        sections = [
-            Section(
-                "Sizes", ["cluster", "rows", "share"], list(zip(names, counts, shares, strict=True))
-            ),
-            _report.centres_section(columns, names, self.cluster_centers_),
-            _report.centres_section(columns, names if per_cluster else ["all"], weights)._replace(
-                title="The diagonal of the metric" if is_matrix else "The weights of the metric"
-            ),
+        centres, labels = self.cluster_centers_, self._state["labels"]
+        spreads = np.broadcast_to(_spreads(model), centres.shape)
+        groups = Groups("cluster", names, columns, labels, fit.shares, centres, spreads)
+        sections = groups.sections()
+        if len(sections) > 1:
+            is_matrix = model.metric == "mahalanobis"
+            weights = np.atleast_2d(self.metric_.diagonal(0, -2, -1) if is_matrix else self.metric_)
+            title = "The diagonal of the metric" if is_matrix else "The weights of the metric"
+            sections.append(groups.by_column(title, names if per_cluster else ["all"], weights))
+        doubts = _report.fit_doubts(fit.termination, self._state["outliers"])
+        doubts += self._doubts_of_closeness() + groups.doubts(fit.n_rows)
+        return summarise(type(self).__name__, facts, sections, doubts)
+
+    def _doubts_of_closeness(self) -> list[str]:
+        model = self._state["fit"].model
+        distances = self._model.transform(_core.Samples(self.cluster_centers_), self._control())
+        np.fill_diagonal(distances, np.inf)
+        a, b = np.unravel_index(distances.argmin(), distances.shape)
+        if not distances[a, b] < _CLEAR_GAP * _deviation(model):
+            return []
+        gap = distances[a, b] / _deviation(model)
+        return [
+            f"Clusters {min(a, b)} and {max(a, b)} are only {gap:.1f} deviations apart, and may be "
+            "parts of one group."
         ]
-        return summarise(type(self).__name__, facts, sections)
 
     def _options(self, table: Table) -> _core.KMeansOptions:
         n_clusters, n_columns = integer("n_clusters", self.n_clusters), table.columns.n_columns
@@ -332,3 +347,19 @@ class AdaptiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
         ):
             raise ValueError("the number of metrics does not fit per_cluster")
         check_rows(self._state["labels"], self._state["outliers"], n_clusters)
+
+
+def _deviation(model: _core.KMeansModel) -> float:
+    """Return the standard deviation of a cluster along one direction, in the learned metric."""
+    cost = model.mean_cost / len(model.informative_columns)
+    return cost * (np.pi / 2) ** 0.5 if model.metric == "weighted_cityblock" else float(cost**0.5)
+
+
+def _spreads(model: _core.KMeansModel) -> Array:
+    """Return each metric's standard deviations of the columns; NaN for a redundant one."""
+    factors = model.factors
+    spreads = np.full((len(factors), model.centres.shape[1]), np.nan)
+    for own, factor in zip(spreads, factors, strict=True):
+        inverse = 1 / factor if factor.shape[1] == 1 else dtrtri(factor, lower=True)[0]
+        own[model.informative_columns] = _deviation(model) * np.linalg.norm(inverse, axis=1)
+    return spreads

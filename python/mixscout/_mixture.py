@@ -16,6 +16,7 @@ from . import _core, _report
 from ._arrays import Array
 from ._control import Callback, iteration_record, warn_if_unfinished, watch
 from ._estimator import Estimator, check_rows, reads_one_fit
+from ._groups import mixture_groups
 from ._model import Model
 from ._parameters import (
     RandomState,
@@ -314,22 +315,26 @@ class BaseMixture(DensityMixin, Estimator):
 
     @reads_one_fit
     def summary(self) -> Summary:
-        """Describe the model, its runners-up, its components and what was set aside.
+        """Describe the model, its components, its runners-up and whatever is in doubt.
 
         Returns
         -------
         str
             Notebooks show it as tables.
         """
-        state, names = self._state, range(self._model.mixture.n_components)
+        fit, labels, outliers = (self._state[key] for key in ("fit", "labels", "outliers"))
+        names = self._group_names()
+        groups = mixture_groups("component", names, self._model, self._columns, labels)
         return summarise(
             type(self).__name__,
-            _report.mixture_facts(state["fit"], self._columns, state["outliers"]),
+            _report.mixture_facts(fit, self._columns, outliers),
+            [*groups.sections(), *_report.selection_sections(fit)],
             [
-                *_report.group_sections(
-                    "component", names, self._model, self._columns, state["labels"]
+                *_report.fit_doubts(fit.termination, outliers),
+                *_report.size_doubts(
+                    fit, self.max_components if self.n_components == "auto" else None
                 ),
-                *_report.selection_sections(state["fit"]),
+                *groups.doubts(fit.n_rows),
             ],
         )
 

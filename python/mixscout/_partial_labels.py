@@ -14,8 +14,11 @@ from ._arrays import Array
 from ._estimator import Estimator, reads_one_fit
 from ._labels import NO_LABEL, encode_labels, sorting_order, with_new_classes, with_noise_class
 from ._model import Model
-from ._summary import Section
+from ._summary import Section, listed
 from ._table import map_entries
+
+#: Half as much again as founds a class.
+_STRONG_EVIDENCE = 7
 
 
 class PartialLabelClassifier(ClassifierMixin, Estimator):
@@ -94,9 +97,16 @@ class PartialLabelClassifier(ClassifierMixin, Estimator):
     def _class_facts(self) -> dict[str, Any]:
         """Return the lines of a summary that name the classes."""
         return {
-            "known classes": ", ".join(map(str, self._state["known"])),
-            "new classes": ", ".join(map(str, self.new_classes_)) or "none",
+            "known classes": listed(self._state["known"]),
+            "new classes": listed(self.new_classes_) or "none",
         }
+
+    def _class_doubts(self) -> list[str]:
+        found = zip(self.new_classes_, self._state["fit"].new_classes, strict=False)
+        weak = [name for name, new in found if new.evidence < _STRONG_EVIDENCE]
+        return [
+            f"The evidence is weak for {listed(weak)}: it may be part of a known class."
+        ] * bool(weak)
 
     def _evidence_sections(self) -> list[Section]:
         """Return the table of the evidence for each new class, if the fit weighed any."""

@@ -1,4 +1,4 @@
-"""What `summary()` says about a fitted mixture and its groups."""
+"""What `summary()` says about a fit as a whole: its facts, runners-up and doubts."""
 
 from __future__ import annotations
 
@@ -8,17 +8,13 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._arrays import Array
-from ._coding import Coding
-from ._model import Model
-from ._summary import Section
+from ._summary import Section, listed
 from ._table import Columns, with_known_lengths
 
 N_RUNNERS_UP = 5
-_N_OUTLIERS_LISTED = 10
-_N_LEVELS_LISTED = 8
-#: Enough to give an uncertainty to about a tenth of a percent.
-_N_DRAWS = 20_000
+#: A lead in BIC below this is short of "strong" evidence (Kass and Raftery, 1995).
+_CLEAR_LEAD = 6
+_MOST_OUTLIERS = 0.05
 _ENDINGS = {
     "converged": "converged",
     "max_iter": "stopped at max_iter",
@@ -38,36 +34,19 @@ def describe_outliers(outliers: Any) -> str | None:
     rows = np.asarray(np.flatnonzero(with_known_lengths(outliers)))
     if len(rows) == 0:
         return "none"
-    listed = ", ".join(map(str, rows[:_N_OUTLIERS_LISTED]))
-    more = ", ..." * (len(rows) > _N_OUTLIERS_LISTED)
-    return f"{len(rows)} set aside (row{'s' * (len(rows) > 1)} {listed}{more})"
+    return f"{len(rows)} set aside (row{'s' * (len(rows) > 1)} {listed(rows)})"
 
 
 def describe_redundant(columns: Columns, informative: Sequence[int]) -> str | None:
     """Name the columns that are not informative. An empty list means that all are."""
-    redundant = [name for i, name in enumerate(columns.labels()) if i not in informative]
-    return ", ".join(redundant) if informative and redundant else None
+    kept = set(informative)
+    redundant = [name for i, name in enumerate(columns.labels()) if i not in kept]
+    return listed(redundant) if informative and redundant else None
 
 
 def describe_left_out(columns: Columns) -> str | None:
     labels, reasons = columns.as_given().labels(), columns.coding.left_out if columns.coding else {}
-    return ", ".join(f"{labels[position]} ({why})" for position, why in reasons.items()) or None
-
-
-def count_rows(labels: Any, n_groups: int) -> list[Any]:
-    """Return the training rows of each group, or dashes if the labels were not kept."""
-    if labels is None:
-        return ["-"] * n_groups
-    # Unlike bincount, this makes no wider copy of the labels.
-    counts, _ = np.histogram(
-        with_known_lengths(labels), bins=n_groups, range=(-0.5, n_groups - 0.5)
-    )
-    return list(np.asarray(counts))
-
-
-def centres_section(columns: Columns, names: Sequence[Any], centres: Array) -> Section:
-    rows = [(label, *values) for label, values in zip(columns.labels(), centres.T, strict=True)]
-    return Section("Centres", ["column", *names], rows)
+    return listed([f"{labels[position]} ({why})" for position, why in reasons.items()]) or None
 
 
 def _mean_log_likelihood(fit: _core.MixtureSummary) -> float | None:
@@ -84,7 +63,7 @@ def mixture_facts(fit: _core.MixtureSummary, columns: Columns, outliers: Any) ->
         "data": f"{fit.n_rows:.12g} rows x {columns.n_columns} columns" if was_fitted else None,
         "components": mixture.n_components,
         "covariance model": mixture.model if mixture.has_covariances else None,
-        "degrees of freedom": ", ".join(f"{df:.3g}" for df in mixture.degrees_of_freedom) or None,
+        "degrees of freedom": listed([f"{df:.3g}" for df in mixture.degrees_of_freedom]) or None,
         "free parameters": mixture.n_parameters,
         "log-likelihood per row": _mean_log_likelihood(fit),
         "fit": describe_ending(fit.termination, len(bounds)) if was_fitted else None,
@@ -95,70 +74,34 @@ def mixture_facts(fit: _core.MixtureSummary, columns: Columns, outliers: Any) ->
     }
 
 
-def group_sections(
-    noun: str, names: Sequence[Any], model: Model, columns: Columns, labels: Any
-) -> list[Section]:
-    """Return the size, uncertainty and centre of each component, cluster or class."""
-    mixture, groups, strays = model.mixture, model.grouping.groups, model.grouping.strays
-    is_grouped = len(groups) > 0
-    members = (groups if is_grouped else np.arange(len(names))) == np.arange(len(names))[:, None]
-    weights = mixture.weights * ~strays if len(strays) > 0 else mixture.weights
-    shares = members @ weights
-    # The least weight keeps a centre for a group whose proportion is zero.
-    masses = members * np.maximum(weights, np.finfo(float).tiny ** 0.5)
-    centres = masses @ mixture.means / masses.sum(axis=1, keepdims=True)
-
-    table = {
-        noun: names,
-        "rows": count_rows(labels, len(names)),
-        "share": [f"{share:.1%}" for share in shares],
-        "uncertainty": [f"{doubt:.1%}" for doubt in _uncertainty(model, len(names))],
-    }
-    if is_grouped:
-        table["components"] = list(members.sum(axis=1))
-    title = "Sizes (uncertainty: the modelled chance that a row with this label is mislabelled)"
-    sizes = Section(title, list(table), list(zip(*table.values(), strict=True)))
-    if columns.coding is None:
-        return [sizes, centres_section(columns, names, centres)]
-    levels = mixture.probabilities if mixture.probabilities.size else np.empty((len(weights), 0))
-    level_shares = masses @ levels / masses.sum(axis=1, keepdims=True)
-    return [sizes, *_coded_sections(columns.coding, names, centres, level_shares)]
+def fit_doubts(termination: str, outliers: Any) -> list[str]:
+    """Return the reasons for doubt that any estimator can have."""
+    found = []
+    if termination != "converged":
+        found.append(f"The fit did not reach a proper end; it is marked {termination!r}.")
+    share = 0 if outliers is None else float(with_known_lengths(outliers).mean())
+    if share > _MOST_OUTLIERS:
+        found.append(f"{share:.0%} of the rows were set aside as outliers, and fit no group.")
+    return found
 
 
-def _coded_sections(
-    coding: Coding, names: Sequence[Any], centres: Array, shares: Array
-) -> list[Section]:
-    """Return the centres of the numbers, and the shares of each column's commonest levels."""
-    numbers, levels, first = [], [], 0
-    for column, label, centre in zip(
-        coding.columns, coding.modelled().labels(), centres.T, strict=True
-    ):
-        if column.kind != "levels":
-            numbers.append(
-                (
-                    label,
-                    *(column.decode(centre).astype("M8[s]") if column.kind == "dates" else centre),
-                )
-            )
-        own, first = shares[:, first : first + len(column.levels)], first + len(column.levels)
-        for level in np.sort(np.argsort(-own.max(axis=0), kind="stable")[:_N_LEVELS_LISTED]):
-            levels.append(
-                (f"{label} = {column.levels[level]}", *(f"{share:.0%}" for share in own[:, level]))
-            )
-    return [
-        Section("Centres", ["column", *names], numbers),
-        Section("Shares of the levels", ["level", *names], levels),
-    ]
-
-
-def _uncertainty(model: Model, n_groups: int) -> Array:
-    """Estimate it on draws from the model, so that it needs none of the training rows."""
-    control = _core.Control()
-    draws, _ = _core.sample(model.mixture, _N_DRAWS, 0, control)
-    probabilities = model.predict_proba(_core.Samples(draws), control)
-    labels = probabilities.argmax(axis=1)
-    doubt = np.bincount(labels, 1 - probabilities.max(axis=1), n_groups)
-    return np.maximum(doubt / np.maximum(np.bincount(labels, minlength=n_groups), 1), 0)[:n_groups]
+def size_doubts(fit: _core.MixtureSummary, most: object) -> list[str]:
+    """Return the reasons to doubt a chosen number of components. `most` is its bound, if any."""
+    k, found = fit.mixture.n_components, []
+    if k == most:
+        found.append(f"The search stopped at max_components={k}: there may be more components.")
+    rivals = {
+        trial.n_components
+        for trials in (fit.selection, fit.trials)
+        for trial in trials
+        if trial.n_rows == trials[0].n_rows and trial.delta < trials[0].delta + _CLEAR_LEAD
+    } - {k}
+    if rivals:
+        found.append(
+            f"The number of components is not clear: {' or '.join(map(str, sorted(rivals)))} "
+            f"would fit about as well as {k} (within {_CLEAR_LEAD} of {criterion_of(fit).upper()})."
+        )
+    return found
 
 
 def criterion_of(fit: _core.MixtureSummary) -> str:

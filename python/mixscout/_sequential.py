@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from . import _core, _report
 from ._arrays import Array
 from ._control import watch
 from ._estimator import check_rows, reads_one_fit
+from ._groups import mixture_groups
 from ._labels import NO_LABEL
 from ._model import Model
 from ._parameters import RandomState, choice, flag, integer, real, seed
@@ -216,20 +218,23 @@ class SequentialClassifier(PartialLabelClassifier):
                 columns, fit.mixture.informative_columns
             ),
         }
-        names = self._group_names()
+        names, n_rows = self._group_names(), len(state["labels"])
+        groups = mixture_groups("class", names, self._model, columns, state["labels"])
         if is_book:  # Its mixture is a rule for the last step, whose weights are no proportions.
-            counts = _report.count_rows(state["labels"], len(names))
-            sections = [
-                Section("Sizes", ["class", "rows"], list(zip(names, counts, strict=True))),
-                _report.centres_section(columns, names, fit.classes.means),
-            ]
-        else:
-            sections = _report.group_sections("class", names, self._model, columns, state["labels"])
+            shares = np.bincount(state["labels"], minlength=len(names)) / n_rows
+            groups = replace(groups, shares=shares, uncertainty=None, n_components=None)
         header = ["pass", "upper", "lower", "accepted", "founded", "deferred"]
         rows = [(i + 1, *map(record.get, header[1:])) for i, record in enumerate(self.history_)]
         passes = Section("The last passes", header, rows[-_N_PASSES_LISTED:])
         return summarise(
-            type(self).__name__, facts, [*sections, *self._evidence_sections(), passes]
+            type(self).__name__,
+            facts,
+            [*groups.sections(), *self._evidence_sections(), passes],
+            [
+                *_report.fit_doubts(fit.termination, state["outliers"]),
+                *self._class_doubts(),
+                *groups.doubts(n_rows),
+            ],
         )
 
     def __sklearn_tags__(self) -> Any:

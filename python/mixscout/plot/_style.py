@@ -16,6 +16,8 @@ from matplotlib.colors import hsv_to_rgb
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 
+from .._summary import shortened
+
 #: Keeps users' names from being read as formulas.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 GREY = "0.6"
@@ -45,8 +47,7 @@ def darker(index: int) -> Any:
 
 
 def short(level: Any) -> str:
-    name = str(level)
-    return name if len(name) <= 20 else name[:17] + "..."
+    return shortened(str(level), 20)
 
 
 def name_levels(axis: Axis, levels: Sequence[Any]) -> None:
