@@ -90,6 +90,34 @@ def test_the_projection_finds_the_groups_among_wider_and_useless_columns(ax):
     assert low[:, 1].std() > 0.5
 
 
+def test_far_groups_do_not_make_the_projection_pile_up_the_others(ax):
+    centres = np.diag([60, 50, 12, 12, 12, 12])
+    X = np.random.default_rng(0).normal(centres.repeat(100, axis=0))
+    ms.plot.clusters(ms.GaussianMixture(means_init=centres, algorithm="em").fit(X), X, ax=ax)
+    drawn = points(ax).values()
+    assert pdist([xy.mean(axis=0) for xy in drawn]).min() > 5 * max(xy.std(0).max() for xy in drawn)
+
+
+def test_wide_rows_show_their_groups_and_noise_shows_none():
+    X = np.random.default_rng(0).normal(size=(120, 300))
+    model = ms.AdaptiveKMeans(2, "weighted_euclidean")
+    for shift, is_apart in ((0, False), (2, True)):
+        X[::2, :100] += shift
+        model.set_params(init=X[:2]).fit(X)
+        drawn = points(ms.plot.clusters(model, X, ax=Figure().subplots())).values()
+        low, high = sorted(drawn, key=lambda xy: xy[:, 0].mean())
+        assert (low[:, 0].max() < high[:, 0].min()) == is_apart
+
+
+def test_pairs_prefers_a_new_distinction_to_another_copy():
+    truth = np.arange(600) % 3
+    means = np.column_stack([*[20 * (truth == 0)] * 6, 6 * (truth == 1)])
+    X = np.random.default_rng(0).normal(means)
+    grid = ms.plot.pairs(ms.GaussianMixture(3, random_state=0).fit(X), X)
+    assert grid[-1, -1].get_xlabel() == "x6"
+    plt.close("all")
+
+
 def test_thinning_spares_outliers_and_missing_values_are_drawn(ax):
     X = groups(ms.GaussianMixture, 9000)[0][:, :2]
     X[0], X[1:3000, 1] = 1e6, np.nan

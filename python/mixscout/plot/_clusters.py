@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike
 from .._arrays import Array
 from .._parameters import bad_parameter
 from . import _style
+from ._projection import on_best_plane, on_columns
 from ._scene import Scene, draw_rows, jitter, read_scene, view_limits
-from ._subjects import is_kmeans
 
 #: This many deviations enclose 95% of a normal distribution in two dimensions.
 _RADIUS = np.sqrt(-2 * np.log(0.05))
@@ -24,16 +24,8 @@ _RADIUS = np.sqrt(-2 * np.log(0.05))
 _MOST_OUTLINED = 10
 #: A legend beside the axes has room for two columns.
 _MOST_LISTED = 38
-_MOST_INDICATORS = 20
 #: The room of a name, as a share of the axes.
 _NAME_ROOM = 0.04
-
-
-class _Components(NamedTuple):
-    weights: Array
-    means: Array
-    covariances: Array
-    groups: Array
 
 
 def clusters(
@@ -57,8 +49,8 @@ def clusters(
         Any fitted estimator of mixscout.
     X : array-like or data frame of shape (n_samples, n_features)
     columns : pair of int or str, optional
-        The two columns to draw. By default more than two are projected on the plane that best
-        separates the components, whatever their units, and a single one is drawn against the group.
+        The two columns to draw. By default more than two are projected on the plane that parts
+        the most pairs of groups, whatever their units, and a single one is drawn against the group.
     max_points : int, default=20000
         More rows are thinned at random to about this many. Small groups and outliers are spared.
     ax : matplotlib.axes.Axes, optional
@@ -68,26 +60,20 @@ def clusters(
     matplotlib.axes.Axes
     """
     scene = read_scene(model, X, max_points)
-    rows, components = scene.rows, _components_of(model, scene)
     names, levels = model._columns.labels(), model._columns.levels()
     chosen: list[int] = []
     if columns is None and len(names) == 1:
-        plane, titles, chosen = None, [names[0], "group"], [0]
-        points = np.column_stack([rows, scene.labels + jitter(len(rows), seed=1)])
+        components, titles, chosen = None, [names[0], "group"], [0]
+        points = np.column_stack([scene.rows, scene.labels + jitter(len(scene.rows), seed=1)])
     elif columns is None and len(names) > 2:
-        if any(levels):
-            rows = _with_indicators(rows, levels)
-            components = _of_groups(scene, rows)
-        centre, plane = _separating_plane(components, rows)
+        points, components = on_best_plane(model, scene)
         titles = ["discriminant 1", "discriminant 2"]
-        points = (rows - centre) @ plane
-        components = components._replace(means=components.means - centre)
     else:
         chosen = model._columns.positions((0, 1) if columns is None else columns)
         if len(set(chosen)) != 2 or len(chosen) != 2:
             raise bad_parameter("columns", "two different columns", columns)
-        plane, titles = np.eye(len(names))[:, chosen], [names[i] for i in chosen]
-        points = rows[:, chosen]
+        points, components = on_columns(model, scene, chosen)
+        titles = [names[i] for i in chosen]
 
     ax = _style.axes(ax)
     handles = draw_rows(ax, scene, points)
@@ -98,12 +84,12 @@ def clusters(
             _style.legend(ax, handles, n_rows=20, loc="upper left", bbox_to_anchor=(1, 1))
     else:
         _style.legend(ax, handles)
-    if plane is None:
+    if components is None:
         ax.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     elif len(components.weights) <= _MOST_OUTLINED and not any(levels):
         for weight, mean, covariance, group in zip(*components, strict=True):
             if weight > 0:
-                ellipse = _ellipse(mean @ plane, plane.T @ covariance @ plane)
+                ellipse = _ellipse(mean, covariance)
                 dashes = "--" if scene.is_new[group] else "-"
                 ellipse.set(edgecolor=_style.darker(group), linestyle=dashes)
                 ax.add_patch(ellipse)
@@ -112,60 +98,6 @@ def clusters(
     ax.set_xlabel(titles[0], **_style.PLAIN)
     ax.set_ylabel(titles[1], **_style.PLAIN)
     return ax
-
-
-def _components_of(model: Any, scene: Scene) -> _Components:
-    if is_kmeans(model):
-        return _of_groups(scene, scene.rows)
-    mixture, groups = model._model.mixture, model._model.grouping.groups
-    each = np.arange(mixture.n_components)
-    covariances = np.array([mixture.covariance(j) for j in each])
-    return _Components(mixture.weights, mixture.means, covariances, groups if len(groups) else each)
-
-
-def _of_groups(scene: Scene, rows: Array) -> _Components:
-    """Return the moments of each group's rows."""
-    members = [rows[scene.members(group)] for group in range(len(scene.names))]
-    sizes = np.array([len(own) for own in members])
-    means = np.array([own.mean(axis=0) if len(own) else rows[0] for own in members])
-    offsets = [own - mean for own, mean in zip(members, means, strict=True)]
-    covariances = np.array([own.T @ own / max(len(own), 1) for own in offsets])
-    return _Components(sizes, means, covariances, np.arange(len(members)))
-
-
-def _with_indicators(rows: Array, levels: list[tuple[Any, ...]]) -> Array:
-    """Give each common level of a categorical column its own column: codes have no order."""
-    parts: list[Array] = []
-    for column, names in zip(rows.T, levels, strict=True):
-        if names:
-            codes = np.rint(column).astype(int)
-            common = np.argsort(-np.bincount(codes), kind="stable")[:_MOST_INDICATORS]
-            # Without jitter, a column that is constant in each group would shrink them to points.
-            parts.append((codes[:, None] == common) + jitter((len(rows), len(common)), len(parts)))
-        else:
-            parts.append(column[:, None])
-    return np.hstack(parts)
-
-
-def _separating_plane(components: _Components, rows: Array) -> tuple[Array, Array]:
-    """Return the mean, and the two directions in which most of the variance is between means."""
-    sizes = components.weights if components.weights.any() else np.ones(len(components.weights))
-    weights = sizes / sizes.sum()
-    centre = weights @ components.means
-    offsets = components.means - centre
-    between = offsets.T * weights @ offsets
-    total = between + np.tensordot(weights, components.covariances, 1)
-    # A constant column has a floor for its variance, which must not count as spread.
-    varies = np.ptp(np.vstack([rows, components.means]), axis=0) > 1e-13 * np.abs(centre)
-    deviations = np.sqrt(total.diagonal())
-    scales = np.divide(1, deviations, np.zeros(len(centre)), where=varies & (deviations > 0))
-    variances, directions = np.linalg.eigh(total * scales * scales[:, None])
-    whitening = directions * scales[:, None] / np.sqrt(variances.clip(0) + 1e-6)
-    # Where the means leave a choice, as two of them do, take the direction of most variance.
-    merit = whitening.T @ between @ whitening + 1e-6 * np.diag(variances)
-    plane = whitening @ np.linalg.eigh(merit)[1][:, :-3:-1]
-    standardised = plane * deviations[:, None]
-    return centre, plane * np.sign(standardised[np.abs(standardised).argmax(axis=0), [0, 1]])
 
 
 def _ellipse(centre: Array, covariance: Array) -> Ellipse:
@@ -180,8 +112,8 @@ def _ellipse(centre: Array, covariance: Array) -> Ellipse:
 
 def _name_groups(ax: Axes, scene: Scene, points: Array) -> None:
     """Write each group's name on it, unless that of a larger group is in the way."""
-    style: dict[str, Any] = {"ha": "center", "va": "center", "size": "x-small", "weight": "bold"}
-    style |= {"path_effects": [withStroke(linewidth=2, foreground="white")], **_style.PLAIN}
+    style: dict[str, Any] = {"ha": "center", "va": "center", "size": "small"}
+    style |= {"path_effects": [withStroke(linewidth=2.5, foreground="white")], **_style.PLAIN}
     scaled = points / [np.ptp(ax.get_xlim()), np.ptp(ax.get_ylim())]
     members = [np.flatnonzero(scene.members(group)) for group in range(len(scene.names))]
     named: list[int] = []
@@ -193,4 +125,4 @@ def _name_groups(ax: Axes, scene: Scene, points: Array) -> None:
         if (np.abs(scaled[named] - scaled[row]).max(axis=1) > _NAME_ROOM).all():
             named.append(row)
             x, y = points[row]
-            ax.text(x, y, scene.names[group], color=_style.darker(group), **style)
+            ax.text(x, y, scene.names[group], **style)

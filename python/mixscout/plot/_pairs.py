@@ -15,11 +15,12 @@ from .._parameters import bad_parameter
 from .._profile import indicator_columns
 from . import _style
 from ._scene import Scene, draw_rows, read_scene, view_limits
-from ._subjects import standard_scores
+from ._subjects import apartness, standard_scores
 
 _N_CHOSEN = 5
 _MOST_COLUMNS = 12
 _MOST_BINS = 40
+_MOST_GROUPS_COMPARED = 40
 
 
 def pairs(
@@ -39,7 +40,7 @@ def pairs(
         Any fitted estimator of mixscout.
     X : array-like or data frame of shape (n_samples, n_features)
     columns : list of int or str, optional
-        At most 12. By default the five with the greatest share of their variance between groups.
+        At most 12. By default five that between them part the most pairs of groups.
     max_points : int, default=5000
         More rows are thinned at random to about this many. Small groups and outliers are spared.
 
@@ -49,13 +50,7 @@ def pairs(
         Those above the diagonal are hidden.
     """
     scene = read_scene(model, X, max_points)
-    if columns is None:
-        _, separations = standard_scores(model._group_moments(X, None))
-        positions = np.array([position for position, _ in indicator_columns(model._columns)])
-        ranked = dict.fromkeys(positions[np.argsort(-separations, kind="stable")])
-        chosen = sorted(list(ranked)[:_N_CHOSEN])
-    else:
-        chosen = model._columns.positions(columns)
+    chosen = _separating_columns(model, X) if columns is None else model._columns.positions(columns)
     n = len(chosen)
     if not 1 <= n <= _MOST_COLUMNS:
         raise bad_parameter("columns", f"from 1 to {_MOST_COLUMNS} columns", columns)
@@ -82,6 +77,24 @@ def pairs(
         ax.label_outer()
     _style.legend(figure, handles or grid[0, 0].patches, loc="upper right", n_rows=4 * n)
     return grid
+
+
+def _separating_columns(model: Any, X: ArrayLike) -> list[int]:
+    """Add in turn the column that helps most with the pairs of groups that are not yet apart."""
+    moments = model._group_moments(X, None)
+    scores, separations = standard_scores(moments)
+    largest = np.argsort(-moments.sizes, kind="stable")[:_MOST_GROUPS_COMPARED]
+    a, b = (largest[side] for side in np.triu_indices(len(largest), 1))
+    squares = np.nan_to_num((scores[a] - scores[b]) ** 2 / (1 - separations).clip(1e-6))
+    weights = np.sqrt(moments.sizes[a] * moments.sizes[b])
+    positions = np.array([position for position, _ in indicator_columns(model._columns)])
+    chosen: list[int] = []
+    so_far = np.zeros((len(weights), 1))
+    while len(chosen) < min(_N_CHOSEN, model._columns.n_columns):
+        merits = np.where(np.isin(positions, chosen), -1, weights @ apartness(so_far + squares))
+        chosen.append(int(positions[merits.argmax()]))
+        so_far += squares[:, positions == chosen[-1]].sum(axis=1, keepdims=True)
+    return sorted(chosen)
 
 
 def _draw_histograms(ax: Axes, scene: Scene, column: int, n_levels: int) -> None:

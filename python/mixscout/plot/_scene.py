@@ -17,6 +17,8 @@ from ._subjects import group_names, is_kmeans, new_groups, read_rows, require
 
 #: Thinning leaves each group, and the outliers, about this many rows.
 _LEAST_SHOWN = 200
+#: The area of a marker, in points squared.
+_LARGEST = 22
 
 
 class Scene(NamedTuple):
@@ -62,7 +64,7 @@ def _thin(kinds: Array, max_points: int) -> Array:
 
 def draw_rows(ax: Axes, scene: Scene, points: Array, scale: float = 1) -> list[Artist]:
     """Draw a point for each row, and return the artists that a legend should name."""
-    size = scale * float(np.clip(12_000 / len(points), 2, 22))
+    size = scale * float(np.clip(12_000 / len(points), 2, _LARGEST))
 
     def scatter(chosen: Array, label: str, **style: Any) -> list[Artist]:
         # The fewer the rows, the higher their layer, so that no group buries a smaller one.
@@ -74,7 +76,9 @@ def draw_rows(ax: Axes, scene: Scene, points: Array, scale: float = 1) -> list[A
     others = scatter(is_noise, "noise", color=_style.GREY, zorder=1)
     groups = []
     for group, (name, is_new) in enumerate(zip(scene.names, scene.is_new, strict=True)):
-        style = {"marker": "^", "s": 1.6 * size} if is_new else {}
+        # The points of a small group are larger, or it would vanish among many rows.
+        own = max(size, scale * min(_LARGEST, 300 / max(scene.members(group).sum(), 1)))
+        style = {"marker": "^", "s": 1.6 * own} if is_new else {"s": own}
         label = f"{name} (new)" if is_new and not name.startswith("new-") else name
         groups += scatter(scene.members(group), label, color=_style.colour(group), **style)
     cross = {"marker": "x", "s": 1.4 * size + 4, "linewidths": 0.7}

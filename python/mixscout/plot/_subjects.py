@@ -11,6 +11,15 @@ from .._estimator import Estimator
 from .._profile import GroupMoments
 from .._table import MemoryTable, is_dask
 
+#: Two groups whose means are so many deviations from each other count as half parted.
+HALF_APART = 3
+
+
+def apartness(squared_gaps: Array) -> Array:
+    """Return how well gaps, in deviations, show two groups. Beyond a clear gap little is added."""
+    shares: Array = squared_gaps / (squared_gaps + HALF_APART**2)
+    return shares
+
 
 def require(model: Any, attribute: str, needed: str) -> None:
     """Raise unless the model is a fitted estimator with this attribute."""
