@@ -23,12 +23,16 @@ plugins:
             show_bases: false
 nav:
   - Start: index.md
+  - worked-frame.md
+  - worked-cells.md
+  - gallery.md
+  - clustering.md
   - mixtures.md
   - latent-classes.md
-  - clustering.md
   - kmeans.md
   - classifiers.md
   - everyday.md
+  - trust.md
   - large-data.md
   - migrating.md
   - cpp.md

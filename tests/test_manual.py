@@ -6,11 +6,19 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
+from sklearn.metrics import adjusted_rand_score as ari
 
 import mixscout as ms
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+#: What the text of a worked analysis says that its code finds.
+CLAIMS = {
+    "worked-frame.md": lambda model, kind, **_: (
+        ari(kind, model.labels_) > 0.95 and model.outliers_.nonzero()[0].tolist() == [7]
+    ),
+    "worked-cells.md": lambda model, truth, **_: ari(truth, model.transduction_) > 0.99,
+}
 
 
 def blocks(page, language):
@@ -34,6 +42,8 @@ def test_python_blocks_run_in_order(page):
     names = {"__name__": "manual"}
     for block in blocks(page, "python"):
         exec(compile(block, page.name, "exec"), names)
+    if page.name in CLAIMS:
+        assert CLAIMS[page.name](**names)
 
 
 def test_the_wine_example_reports_its_choice_and_draws(capsys):
