@@ -8,7 +8,9 @@ namespace mixscout::tests {
 TEST_CASE("bootstrap: a weight of separated components has the binomial error, on any threads") {
   const Mixture truth = separated("full", 2, 2);
   const Matrix x = sample(truth, 500, 1).values;
-  const Mixture fitted = fit_mixture(x).mixture;
+  MixtureOptions options;
+  options.n_components = 2;
+  const Mixture fitted = fit_mixture(x, options).mixture;
   const std::vector<Mixture> replicates = bootstrap_mixture(x, fitted, {}, {}, on_threads(1));
   const std::vector<Mixture> again = bootstrap_mixture(x, fitted, {}, {}, on_threads(3));
   double squares = 0;

@@ -24,6 +24,7 @@ struct BootstrapOptions {
 
 /// The mixture as EM, or CEM, estimates it from each resample, with the components in the fit's
 /// order. Their number and covariance model stay, and so do the floors and scales of the data.
+/// The options are read for the algorithm, `reg_covar` and `fixed`.
 MIXSCOUT_EXPORT std::vector<Mixture> bootstrap_mixture(const Samples& samples,
                                                        const Mixture& fitted,
                                                        const MixtureOptions& options = {},

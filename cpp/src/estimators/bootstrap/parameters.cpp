@@ -20,6 +20,11 @@ constexpr Index kMatchedRows = 2048;
 constexpr double kLoyalty = 0.01;
 
 Plan plan_from(const Mixture& fitted, MixtureOptions options, const Table& rows, Runtime& runtime) {
+  options.family = fitted.family;
+  options.tails = fitted.tails;
+  options.columns = fitted.columns;
+  options.equal_weights = fitted.equal_weights;
+  options.noise = fitted.noise.has_value();
   options.n_components = fitted.n_components();
   options.max_components.reset();
   options.min_component_size.reset();
