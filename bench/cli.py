@@ -18,11 +18,11 @@ import mixscout as ms
 from bench import chart
 from bench.figures import Figure
 from bench.settings import Part, Settings
-from bench.suites import errors, jobs, matrix, quality, recovery, steps
+from bench.suites import errors, jobs, matrix, quality, recovery, steps, wide
 
 SUITES = {
     suite.__name__.rpartition(".")[2]: suite
-    for suite in (steps, jobs, matrix, quality, recovery, errors)
+    for suite in (steps, jobs, matrix, quality, recovery, errors, wide)
 }
 
 

@@ -12,6 +12,8 @@ void bind_config(py::module_& module) {
   module.def("supported_instruction_sets", &supported_instruction_sets);
   module.def("default_threads", &default_threads);
   module.def("check_limits", &check_limits, "n_components"_a, "n_columns"_a);
+  module.def("check_matrix_limit", &check_matrix_limit, "n_components"_a, "n_columns"_a, "model"_a);
+  module.attr("MAX_NARROW_COLUMNS") = kMaxNarrowColumns;
   module.attr("MAX_LEVELS") = kMaxLevels;
   module.attr("MAX_THREADS") = kMaxThreads;
 }

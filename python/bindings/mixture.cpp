@@ -49,6 +49,8 @@ void bind_mixture(py::module_& module) {
       .def_property_readonly("n_parameters", &Mixture::n_parameters)
       .def_property_readonly("has_covariances",
                              [](const Mixture& mixture) { return !mixture.covariances.empty(); })
+      .def_property_readonly("n_factors",
+                             [](const Mixture& mixture) { return mixture.model.n_factors; })
       .def("covariance", &Mixture::covariance, "component"_a)
       .def("precision_cholesky", &Mixture::precision_cholesky, "component"_a)
       .def("validate", &Mixture::validate);

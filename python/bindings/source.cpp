@@ -63,7 +63,9 @@ void bind_source(py::module_& module) {
       .field("mean", &Moments::mean)
       .field("scatter", &Moments::scatter)
       .field("mean_weight", &Moments::mean_weight)
-      .field("averages", &Moments::averages);
+      .field("averages", &Moments::averages)
+      .field("probes", &Moments::probes)
+      .field("products", &Moments::products);
 
   Record<Statistics>(module, "Statistics")
       .field("components", &Statistics::components)

@@ -13,6 +13,7 @@ import numpy.typing
 __all__: list[str] = [
     "FORMAT_VERSION",
     "MAX_LEVELS",
+    "MAX_NARROW_COLUMNS",
     "MAX_THREADS",
     "BootstrapOptions",
     "ClassTails",
@@ -68,6 +69,7 @@ __all__: list[str] = [
     "all_covariance_models",
     "bootstrap_mixture",
     "check_limits",
+    "check_matrix_limit",
     "condition",
     "covariance_code",
     "criterion_value",
@@ -274,6 +276,8 @@ class Mixture:
     @property
     def n_components(self) -> int: ...
     @property
+    def n_factors(self) -> int: ...
+    @property
     def n_parameters(self) -> int: ...
     @property
     def noise(self) -> Noise | None: ...
@@ -414,6 +418,10 @@ class Moments:
     def mean(self) -> typing.Annotated[numpy.typing.NDArray[numpy.float64], "[m, 1]"]: ...
     @property
     def mean_weight(self) -> float: ...
+    @property
+    def probes(self) -> typing.Annotated[numpy.typing.NDArray[numpy.float64], "[m, n]"]: ...
+    @property
+    def products(self) -> typing.Annotated[numpy.typing.NDArray[numpy.float64], "[m, n]"]: ...
     @property
     def scatter(self) -> typing.Annotated[numpy.typing.NDArray[numpy.float64], "[m, n]"]: ...
 
@@ -1040,6 +1048,11 @@ def check_limits(
     n_components: typing.SupportsInt | typing.SupportsIndex,
     n_columns: typing.SupportsInt | typing.SupportsIndex,
 ) -> None: ...
+def check_matrix_limit(
+    n_components: typing.SupportsInt | typing.SupportsIndex,
+    n_columns: typing.SupportsInt | typing.SupportsIndex,
+    model: str,
+) -> None: ...
 def condition(
     mixture: Mixture,
     columns: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex],
@@ -1143,4 +1156,5 @@ def version() -> str: ...
 
 FORMAT_VERSION: int = 2
 MAX_LEVELS: int = 8192
+MAX_NARROW_COLUMNS: int = 64
 MAX_THREADS: int = 1024

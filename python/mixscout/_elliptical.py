@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import lapack
 from sklearn.base import clone
 
 from . import _core
@@ -14,7 +15,8 @@ from ._arrays import Array
 from ._control import Callback
 from ._frames import like_frame
 from ._mixture import BaseMixture
-from ._parameters import RandomState, automatic, bad_parameter, flag, numbers, real
+from ._parameters import RandomState, automatic, bad_parameter, flag, integer, numbers, real
+from ._read_only import read_only
 from ._start import Fixed
 from ._table import Columns, Table
 
@@ -37,6 +39,7 @@ class EllipticalMixture(BaseMixture):
         n_components: int | str = "auto",
         *,
         covariance_type: str | Sequence[str] = "auto",
+        n_factors: int | str = "auto",
         max_components: int | None = None,
         algorithm: str = "sem",
         criterion: str | None = "bic",
@@ -85,6 +88,7 @@ class EllipticalMixture(BaseMixture):
             verbose_interval=verbose_interval,
         )
         self.covariance_type = covariance_type
+        self.n_factors = n_factors
         self.noise = noise
         self.reg_covar = reg_covar
         self.precisions_init = precisions_init
@@ -156,10 +160,19 @@ class EllipticalMixture(BaseMixture):
 
     def _family_options(self, table: Table) -> dict[str, Any]:
         return {
-            "covariance_models": covariance_models(self.covariance_type),
+            "covariance_models": self._covariance_models(),
             "noise": flag("noise", self.noise),
             "reg_covar": automatic(real, "reg_covar", self.reg_covar),
         }
+
+    def _covariance_models(self) -> list[str]:
+        models = covariance_models(self.covariance_type)
+        rank = automatic(integer, "n_factors", self.n_factors)
+        if rank is None:
+            return models
+        # The core's code for a model with any number of factors ends in "+".
+        ranked = [f"{code}{rank}" if code.endswith("+") else code for code in models or ["VVV+"]]
+        return list(map(_core.covariance_code, ranked))
 
     def _start(self, n_components: int | None, n_columns: int) -> dict[str, Any]:
         start = super()._start(n_components, n_columns)
@@ -178,13 +191,15 @@ class EllipticalMixture(BaseMixture):
         if layout == "tied":
             if k is None:
                 raise ValueError(f"A tied {name} needs n_components, which is 'auto'")
-            _core.check_limits(k, d)
+            _core.check_matrix_limit(k, d, "tied")
             return [spreads] * k
         if spreads.ndim == 3:
             return list(spreads)
         return [np.broadcast_to(np.reshape(variances, (-1, 1)), (d, 1)) for variances in spreads]
 
     def _assigned_spreads(self, k: int, d: int) -> dict[str, Any]:
+        if self._matrices not in vars(self) and "_model" in vars(self):
+            return {}  # They were never built, and stay as they are.
         model = _LAYOUTS[self._layout() or "full"]
         return {"model": model, "covariances": self._spreads(self._matrices, k, d)}
 
@@ -195,15 +210,31 @@ class EllipticalMixture(BaseMixture):
         attributes, layout = super()._attributes(state), state["layout"]
         mixture = attributes["_model"].mixture
         return attributes | {
-            "covariance_type_": layout or mixture.model,
+            "covariance_type_": "factor" if mixture.n_factors else layout or mixture.model,
+            "n_factors_": mixture.n_factors or None,
             "noise_weight_": 0.0 if mixture.noise is None else mixture.noise.weight,
         }
 
     def _family_parameters(
         self, mixture: _core.Mixture, state: Mapping[str, Any]
     ) -> dict[str, Array]:
+        if mixture.n_factors:
+            stored = np.array(mixture.covariances)
+            loadings = stored[:, :, 1 : 1 + mixture.n_factors]
+            return {"noise_variances_": stored[:, :, 0], "loadings_": loadings}
+        if state["layout"] is None and mixture.n_columns > _core.MAX_NARROW_COLUMNS:
+            return {}
         attributes = _covariance_attributes(mixture, state["layout"])
         return {self._matrices: attributes.pop("covariances_"), **attributes}
+
+    def __getattr__(self, name: str) -> Any:
+        # With factors, and on wide data, the d x d matrices are built only when they are read.
+        if self._parameter_sources.get(name) != self._matrices or "_model" not in vars(self):
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        model = vars(self)["_model"]
+        if name not in model.built:
+            model.built[name] = read_only(_built_matrices(model.mixture, name))
+        return model.built[name]
 
     def _check_state(self) -> None:
         super()._check_state()
@@ -240,6 +271,19 @@ def _covariance_attributes(mixture: _core.Mixture, layout: str | None) -> dict[s
         precisions = factors @ factors.swapaxes(-1, -2)
     _restore_known_precisions(precisions, mixture, layout)
     return {"covariances_": covariances, "precisions_": precisions, "precisions_cholesky_": factors}
+
+
+def _built_matrices(mixture: _core.Mixture, name: str) -> Array:
+    """Return one attribute of shape (k, d, d). At these sizes LAPACK is the quicker."""
+    matrices = np.empty((mixture.n_components, mixture.n_columns, mixture.n_columns))
+    for j in range(len(matrices)):
+        matrix = mixture.covariance(j)
+        if name.startswith("precisions"):
+            matrix = lapack.dtrtri(np.linalg.cholesky(matrix), lower=True)[0].T
+        matrices[j] = matrix @ matrix.T if name == "precisions_" else matrix
+    if name == "precisions_":
+        _restore_known_precisions(matrices, mixture, None)
+    return matrices
 
 
 def _restore_known_precisions(

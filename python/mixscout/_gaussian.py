@@ -17,7 +17,12 @@ class GaussianMixture(EllipticalMixture):
         ``"full"``, ``"tied"``, ``"diag"``, ``"spherical"``, or one of the 14 codes that say whether
         volume, shape and orientation are Equal, Variable or the Identity, such as ``"VVE"``. A list
         is searched. ``"auto"`` searches the eight models that ignore the columns' units, and
-        ``"all"`` all 14.
+        ``"all"`` all 14. ``"factor"`` gives each component a few factors and a diagonal of noise.
+        On more than 64 columns ``"auto"`` considers factors too, and on more than 128 it considers
+        no full matrices.
+    n_factors : "auto" or int, default="auto"
+        The number of factors; ``"auto"`` chooses it by `criterion`. A number turns
+        ``covariance_type="auto"`` into ``"factor"``, and means nothing to a type with no factors.
     max_components : int, optional
         An upper bound on the number that is chosen.
     algorithm : {"sem", "em", "cem"}, default="sem"
@@ -76,7 +81,7 @@ class GaussianMixture(EllipticalMixture):
     ----------
     n_components_ : int
     covariance_type_ : str
-        The chosen model's code, or scikit-learn's name if that was asked for.
+        The chosen model's code, or scikit-learn's name if that was asked for, or ``"factor"``.
     weights_ : ndarray of shape (n_components_,)
         The proportions. With `noise_weight_` they sum to 1.
     noise_weight_ : float
@@ -84,7 +89,13 @@ class GaussianMixture(EllipticalMixture):
     means_ : ndarray of shape (n_components_, n_features)
     covariances_, precisions_, precisions_cholesky_ : ndarray
         In scikit-learn's shapes if one of its four names was asked for, otherwise of shape
-        (n_components_, n_features, n_features).
+        (n_components_, n_features, n_features). With factors, and on more than 64 columns, those
+        of that shape are built only when they are read.
+    n_factors_ : int
+    loadings_ : ndarray of shape (n_components_, n_features, n_factors_)
+    noise_variances_ : ndarray of shape (n_components_, n_features)
+        Only with factors. A covariance is ``L @ L.T + np.diag(noise)``, and the strongest factor
+        comes first.
     labels_ : ndarray of shape (n_samples,)
         The component of each training row. Labels of more than 2**24 rows are int16.
     outliers_ : ndarray of bool of shape (n_samples,)

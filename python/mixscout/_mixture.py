@@ -462,7 +462,8 @@ class BaseMixture(DensityMixin, Estimator):
         start = _core.Start(mixture=mixture, lower_bound=bounds[-1] if bounds else None)
         options = {"n_components": mixture.n_components, "start": start}
         models = fields.get("covariance_models")
-        if mixture.has_covariances and (not models or mixture.model in models):
+        any_rank = mixture.model.rstrip("0123456789")
+        if mixture.has_covariances and (not models or {mixture.model, any_rank} & set(models)):
             options["covariance_models"] = [mixture.model]
         return options
 

@@ -15,6 +15,8 @@ class Model:
         self.mixture = mixture
         self.grouping = _core.Grouping() if grouping is None else grouping
         self._predictor = _core.Predictor(mixture, self.grouping)
+        #: Large arrays that were built on request. They are never pickled.
+        self.built: dict[str, Array] = {}
 
     @property
     def n_groups(self) -> int:

@@ -29,7 +29,7 @@ class StudentMixture(EllipticalMixture):
     df : "auto", "shared" or float, default="auto"
         The degrees of freedom: the fewer, the heavier the tails. ``"auto"`` estimates one for each
         component and ``"shared"`` one for all, from 1 to 200. A number from 0.5 to 1e6 fixes them.
-    covariance_type, reg_covar, precisions_init
+    covariance_type, n_factors, reg_covar, precisions_init
         As in `GaussianMixture`, for the scale matrices.
     max_components, algorithm, criterion, min_component_size, polish, equal_weights, noise
         As in `GaussianMixture`.
@@ -81,6 +81,7 @@ class StudentMixture(EllipticalMixture):
         *,
         df: float | str = "auto",
         covariance_type: str | Sequence[str] = "auto",
+        n_factors: int | str = "auto",
         max_components: int | None = None,
         algorithm: str = "sem",
         criterion: str | None = "bic",
@@ -108,6 +109,7 @@ class StudentMixture(EllipticalMixture):
         super().__init__(
             n_components,
             covariance_type=covariance_type,
+            n_factors=n_factors,
             max_components=max_components,
             algorithm=algorithm,
             criterion=criterion,

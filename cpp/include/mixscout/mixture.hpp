@@ -66,6 +66,8 @@ struct MIXSCOUT_EXPORT Mixture {
   Matrix means;    ///< k x d. A Poisson rate is the mean; an exponential rate is its reciprocal.
   /// One per component, d x 1 variances if model.is_diagonal(), otherwise d x d. For Student
   /// components they are the scale matrices. Empty if no column is Gaussian or Student.
+  /// With r factors it is the noise variances and then r columns of loadings; if 1 + r >= d, a
+  /// column of zeros follows, so that only a full matrix is square.
   std::vector<Matrix> covariances;
   std::optional<Noise> noise;
   std::optional<OutlierRule> outlier_rule;

@@ -19,6 +19,9 @@ struct MIXSCOUT_EXPORT Moments {
   double mean_weight = 1;
   /// Further averages over the rows, which the family defines.
   Vector averages = Vector();
+  /// For factor models of wide data, whose `scatter` is a diagonal: a few directions in columns,
+  /// and the whole scatter times each. Empty otherwise.
+  Matrix probes = Matrix(), products = Matrix();
 
   Moments& operator+=(const Moments& other);
   /// Multiplies the weight of every row.

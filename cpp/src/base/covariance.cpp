@@ -2,10 +2,16 @@
 
 #include <cmath>
 
+#include "base/indexing.hpp"
+#include "base/low_rank.hpp"
+#include "base/runtime.hpp"
+
 namespace mixscout {
 namespace {
 
 constexpr double kLeastVariance = 1e-280;
+/// A factorisation can be interrupted at each of its rows, if it has so many.
+constexpr Index kSlowColumns = 128;
 
 /// Factorises covariance + boost * its diagonal. At the usual sizes this loop is several times as
 /// quick as Eigen's LLT, and it sees a pivot that is mere rounding error.
@@ -14,6 +20,7 @@ bool factorise(const Matrix& covariance, double boost, Matrix& factor) {
   factor.setZero(d, d);
   // Column by column, so that no dot product waits for the one before it.
   for (Index b = 0; b < d; ++b) {
+    if (d >= kSlowColumns) poll_this_call();
     const double variance = std::max(covariance(b, b), kLeastVariance) * (1 + boost);
     const double pivot = variance - factor.row(b).head(b).squaredNorm();
     if (!(pivot > 1e-14 * variance)) return false;
@@ -29,12 +36,22 @@ bool factorise(const Matrix& covariance, double boost, Matrix& factor) {
 
 }  // namespace
 
+Vector Covariance::variances() const {
+  if (form() == Form::low_rank) return LowRank(stored_).variances();
+  return is_diagonal() ? Vector(stored_.col(0)) : Vector(stored_.diagonal());
+}
+
 Matrix Covariance::in_form(Form form) const {
   if (form == this->form()) return stored_;
+  if (form == Form::full && !is_diagonal()) return LowRank(stored_).dense();
   return form == Form::diagonal ? Matrix(variances()) : Matrix(variances().asDiagonal());
 }
 
 Matrix Covariance::restricted(const std::vector<Index>& columns) const {
+  if (form() == Form::low_rank) {
+    return LowRank::stored(take(stored_.col(0), columns),
+                           take_rows(LowRank(stored_).loadings(), columns));
+  }
   const Index d = std::ssize(columns);
   Matrix part(d, is_diagonal() ? 1 : d);
   for (Index a = 0; a < d; ++a) {
@@ -47,6 +64,7 @@ Matrix Covariance::restricted(const std::vector<Index>& columns) const {
 
 Matrix Covariance::cholesky() const {
   if (is_diagonal()) return stored_.cwiseMax(kLeastVariance).cwiseSqrt();
+  if (form() == Form::low_rank) return Covariance(dense()).cholesky();
   Matrix factor;
   for (const double boost : {0.0, 1e-12, 1e-9, 1e-6, 1e-3}) {
     if (factorise(stored_, boost, factor)) return factor;
@@ -57,6 +75,7 @@ Matrix Covariance::cholesky() const {
 Matrix Covariance::whitener() const { return Factor(cholesky()).inverse(); }
 
 bool Covariance::is_positive_definite() const {
+  if (form() == Form::low_rank) return (stored_.col(0).array() >= kLeastVariance).all();
   Matrix factor;
   return (variances().array() >= kLeastVariance).all() &&
          (is_diagonal() || factorise(stored_, 0, factor));
@@ -64,11 +83,17 @@ bool Covariance::is_positive_definite() const {
 
 Matrix Covariance::inverse() const {
   const Matrix root = whitener();
-  return is_diagonal() ? Matrix(root.cwiseAbs2()) : Matrix(root.transpose() * root);
+  return is_diagonal() ? Matrix(root.cwiseAbs2()) : inner_products(root, root);
 }
 
 double Covariance::log_determinant() const {
+  if (form() == Form::low_rank) return LowRank(stored_).inverse().log_determinant;
   return 2 * sum_of_logs(Factor(cholesky()).diagonal());
+}
+
+Vector Covariance::own_variances() const {
+  if (form() == Form::low_rank) return stored_.col(0);
+  return Factor(cholesky()).diagonal().cwiseAbs2();
 }
 
 Matrix Factor::inverse() const {
@@ -77,6 +102,7 @@ Matrix Factor::inverse() const {
   // Built as its transpose, so that every dot product runs along rows.
   Matrix inverse = Matrix::Zero(d, d);
   for (Index a = 0; a < d; ++a) {
+    if (d >= kSlowColumns) poll_this_call();
     const double reciprocal = 1 / stored_(a, a);
     for (Index b = 0; b < a; ++b) {
       inverse(b, a) =
@@ -108,10 +134,19 @@ double Factor::worst_error(const Vector& sizes) const {
 }
 
 void add_to_diagonal(Matrix& covariance, const Vector& values) {
-  if (Covariance(covariance).is_diagonal()) {
+  if (Covariance(covariance).form() != Covariance::Form::full) {
     covariance.col(0) += values;
   } else {
     covariance.diagonal() += values;
+  }
+}
+
+void scale_covariance(Matrix& covariance, double factor) {
+  if (Covariance(covariance).form() == Covariance::Form::low_rank) {
+    covariance.col(0) *= factor;
+    covariance.rightCols(covariance.cols() - 1) *= std::sqrt(factor);
+  } else {
+    covariance *= factor;
   }
 }
 

@@ -3,9 +3,7 @@
 //
 //   diagonal  d x 1, the variances
 //   full      d x d
-//
-// The shapes d x (1 + r) between these are free for variances beside r loadings. Another form needs
-// a case in each function here, and a DensityForm.
+//   low rank  any other shape: see low_rank.hpp. What needs a Factor of it costs d x d.
 #pragma once
 
 #include <vector>
@@ -18,24 +16,25 @@ namespace mixscout {
 /// returns is stored in the same way.
 class Covariance {
  public:
-  enum class Form : std::uint8_t { diagonal, full };
+  enum class Form : std::uint8_t { diagonal, full, low_rank };
 
   explicit Covariance(const Matrix& stored) : stored_(stored) {}
 
   static Matrix zero(Form form, Index d) { return Matrix::Zero(d, form == Form::diagonal ? 1 : d); }
 
   /// With one column the forms agree, and it counts as diagonal.
-  [[nodiscard]] Form form() const { return stored_.cols() == 1 ? Form::diagonal : Form::full; }
+  [[nodiscard]] Form form() const {
+    if (stored_.cols() == 1) return Form::diagonal;
+    return stored_.cols() == stored_.rows() ? Form::full : Form::low_rank;
+  }
   [[nodiscard]] bool is_diagonal() const { return form() == Form::diagonal; }
-  /// Whether it is laid out as this form is, for d columns.
+  /// Whether it is laid out as the diagonal or the full form is, for d columns.
   [[nodiscard]] bool has_shape(Form form, Index d) const {
     return stored_.rows() == d && stored_.cols() == (form == Form::diagonal ? 1 : d);
   }
 
-  [[nodiscard]] Vector variances() const {
-    return is_diagonal() ? Vector(stored_.col(0)) : Vector(stored_.diagonal());
-  }
-  /// Making it diagonal drops the covariances.
+  [[nodiscard]] Vector variances() const;
+  /// Diagonal, which drops the covariances, or full.
   [[nodiscard]] Matrix in_form(Form form) const;
   [[nodiscard]] Matrix dense() const { return in_form(Form::full); }
   /// That of these columns.
@@ -50,6 +49,8 @@ class Covariance {
   [[nodiscard]] bool is_positive_definite() const;
   [[nodiscard]] Matrix inverse() const;
   [[nodiscard]] double log_determinant() const;
+  /// The variance of each column given the earlier ones; with low rank, given the factors.
+  [[nodiscard]] Vector own_variances() const;
 
  private:
   const Matrix& stored_;
@@ -77,6 +78,7 @@ class Factor {
   const Matrix& stored_;
 };
 
+/// That of the scatters from which the model is estimated.
 inline Covariance::Form form_of(CovarianceModel model) {
   return model.is_diagonal() ? Covariance::Form::diagonal : Covariance::Form::full;
 }
@@ -84,6 +86,8 @@ inline Covariance::Form form_of(CovarianceModel model) {
 // These change a stored covariance in place, and keep its form.
 
 void add_to_diagonal(Matrix& covariance, const Vector& values);
+
+void scale_covariance(Matrix& covariance, double factor);
 
 /// Adds other + weight * gap gap', where `other` has the same form.
 void add_scatter(Matrix& covariance, const Matrix& other, double weight, const Vector& gap);

@@ -13,6 +13,8 @@ using namespace std::chrono_literals;
 
 /// 0 on the thread that made the call.
 thread_local int this_worker = 0;
+/// The outermost, since the runtimes of inner calls have no hooks.
+thread_local Runtime* this_call = nullptr;
 
 /// Unwinds a task after another has failed. It never reaches the caller.
 struct Cancelled : std::exception {};
@@ -39,9 +41,11 @@ Runtime::Runtime(const Control& control)
   require(n_threads_ >= 0 && n_threads_ <= kMaxThreads, "n_threads must be from 1 to ", kMaxThreads,
           ", not ", n_threads_);
   require(!control.max_time || *control.max_time > 0, "max_time must be positive");
+  if (this_call == nullptr) this_call = this;
 }
 
 Runtime::~Runtime() {
+  if (this_call == this) this_call = nullptr;
   if (workers_.empty()) return;
   {
     const std::scoped_lock lock(mutex_);
@@ -91,6 +95,7 @@ void Runtime::start_workers(int count) {
 
 void Runtime::serve(int worker, std::uint64_t seen) {
   this_worker = worker;
+  this_call = this;
   for (;; ++seen) {
     const auto called = [&] { return generation_ != seen; };
     if (!spin_until(called)) {
@@ -144,6 +149,10 @@ void Runtime::poll() {
   if (!is_caller || !control_.poll || Clock::now() - last_poll_ < 50ms) return;
   control_.poll();
   last_poll_ = Clock::now();
+}
+
+void poll_this_call() {
+  if (this_call != nullptr) this_call->poll();
 }
 
 void Runtime::report(const Iteration& iteration) {

@@ -79,4 +79,8 @@ class Runtime {
   std::exception_ptr error_;
 };
 
+/// Runtime::poll() for the public call that this thread serves, if any. It is for long loops of
+/// algebra, which have no other use for a runtime.
+void poll_this_call();
+
 }  // namespace mixscout

@@ -8,14 +8,25 @@
 
 namespace mixscout {
 
-/// Every column of the data is intercepts + slopes * (the kept columns).
+/// One term of a column that follows from others.
+struct Slope {
+  Index column;
+  Index source;  ///< Its place among the kept columns.
+  double value;
+};
+
+/// Every column of the data is intercepts + slopes() * (the kept columns).
 struct ColumnMap {
-  std::vector<Index> kept;  ///< The informative columns, ascending. Never empty.
-  Matrix slopes;
+  std::vector<Index> kept;   ///< The informative columns, ascending. Never empty.
+  std::vector<Slope> terms;  ///< Of the other columns.
   Vector intercepts;
   Vector minimum, maximum;  ///< Of every column.
 
-  [[nodiscard]] bool drops_some() const { return std::ssize(kept) < slopes.rows(); }
+  [[nodiscard]] Index n_columns() const { return intercepts.size(); }
+  [[nodiscard]] bool drops_some() const { return std::ssize(kept) < n_columns(); }
+  /// slopes() times a matrix with a row for each kept column. It costs no d x d.
+  [[nodiscard]] Matrix extend(const Matrix& by_column) const;
+  [[nodiscard]] Matrix slopes() const;
   /// The value for Density::columns and Mixture::informative_columns.
   [[nodiscard]] std::vector<Index> kept_if_some() const {
     return drops_some() ? kept : std::vector<Index>{};

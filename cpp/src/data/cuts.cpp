@@ -51,15 +51,9 @@ double best_threshold(const Vector& values, const Vector& weights, bool lopsided
   return threshold;
 }
 
-/// Kurtosis less squared skewness is 1 for two points, and 3 for a Gaussian.
 Index most_bimodal_column(const Matrix& centred, const Vector& shares, const Vector& variances) {
-  const Matrix z = centred * variances.cwiseSqrt().cwiseInverse().asDiagonal();
-  const Vector second = z.cwiseAbs2().transpose() * shares;
-  const Vector third = z.array().cube().matrix().transpose() * shares;
-  const Vector fourth = z.cwiseAbs2().cwiseAbs2().transpose() * shares;
-  // The floor's part of the variance counts as Gaussian, so a binary column does not always win.
   Index column = 0;
-  (fourth.array() + (3 * (1 - second.array().square())) - third.array().square()).minCoeff(&column);
+  bimodalities(centred, shares, variances).minCoeff(&column);
   return column;
 }
 
@@ -76,6 +70,14 @@ Vector principal_axis(const Matrix& centred, const Vector& shares) {
 }
 
 }  // namespace
+
+Vector bimodalities(const Matrix& centred, const Vector& shares, const Vector& variances) {
+  const Matrix z = centred * variances.cwiseSqrt().cwiseInverse().asDiagonal();
+  const Vector second = z.cwiseAbs2().transpose() * shares;
+  const Vector third = z.array().cube().matrix().transpose() * shares;
+  const Vector fourth = z.cwiseAbs2().cwiseAbs2().transpose() * shares;
+  return fourth.array() + (3 * (1 - second.array().square())) - third.array().square();
+}
 
 std::vector<Labels> candidate_cuts(const Table& members, const Vector& scale, const Vector& floor,
                                    CutKinds kinds) {

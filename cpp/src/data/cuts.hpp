@@ -16,6 +16,11 @@ struct CutKinds {
   bool radial = false;  ///< Into a core and a halo.
 };
 
+/// Each column's kurtosis less its squared skewness, which is 1 for two points and 3 for a
+/// Gaussian. What `variances` have beyond the rows' own counts as Gaussian, so a binary column is
+/// not least.
+Vector bimodalities(const Matrix& centred, const Vector& shares, const Vector& variances);
+
 /// Different partitions of the rows, as labels 0 and 1, none with an empty side. The rows have no
 /// NaN. `scale` gives the units for the scaled kinds, and `floor` is added to the variances.
 std::vector<Labels> candidate_cuts(const Table& members, const Vector& scale, const Vector& floor,

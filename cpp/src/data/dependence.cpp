@@ -3,9 +3,13 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <map>
 #include <utility>
 
 #include "base/indexing.hpp"
+#include "base/low_rank.hpp"
+#include "base/random.hpp"
+#include "mixscout/limits.hpp"
 
 namespace mixscout {
 namespace {
@@ -15,20 +19,21 @@ namespace {
 constexpr double kUnexplained = 1e-10;
 /// How far a single row may stray from a relation, as a share of the column's scale.
 constexpr double kTolerance = 1e-2;
+/// Relations are looked for in so many pairs of rows, and combinations in 4 more for each column.
+constexpr Index kPairs = 512;
 
-/// The scatter of the directions between pairs of rows. It has the rank of the covariance, but a
-/// far cluster or outlier cannot make it look singular, since each pair counts the same.
-Matrix direction_scatter(const Matrix& rows, const Vector& scale) {
+/// The directions between pairs of rows. Their scatter has the rank of the covariance, but a far
+/// cluster or outlier cannot make it look singular, since each pair counts the same.
+Matrix directions_of(const Matrix& rows, const Vector& scale, Index most) {
   const Index n = rows.rows();
-  const Index d = rows.cols();
-  Matrix directions(std::min(n, 512 + (4 * d)), d);
+  Matrix directions(std::min(n, most), rows.cols());
   for (Index row = 0; row < directions.rows(); ++row) {
     auto gap = directions.row(row);
     gap = (rows.row(row) - rows.row((row + 1) % n)).cwiseQuotient(scale.transpose());
     gap = gap.array().isNaN().select(0, gap);
     if (gap.norm() > 0) gap /= gap.norm();
   }
-  return directions.transpose() * directions;
+  return directions;
 }
 
 /// Builds the Cholesky factor of the columns that are kept, one at a time.
@@ -80,24 +85,32 @@ class Basis {
   std::vector<Index> kept_;
 };
 
-/// column = its value at `anchor` + slopes * (row - anchor).
+/// column = its value in the anchor row + slopes * (the sources less their values there).
 class Relation {
  public:
-  Relation(Index column, Vector slopes, Vector anchor, double scale)
-      : column_(column), slopes_(std::move(slopes)), anchor_(std::move(anchor)), scale_(scale) {
-    for (Index a = 0; a < slopes_.size(); ++a) {
-      if (slopes_[a] != 0) sources_.push_back(a);
-    }
+  /// The slopes are between columns in units of `scale`. The anchor is one of the rows.
+  Relation(Index column, std::vector<Index> sources, const Vector& slopes, const Matrix& rows,
+           const Vector& scale)
+      : column_(column),
+        sources_(std::move(sources)),
+        slopes_(scale[column] * slopes.cwiseQuotient(take(scale, sources_))),
+        scale_(scale[column]) {
+    Index anchor = 0;
+    while (std::isnan(rows(anchor, column))) ++anchor;
+    origin_ = rows(anchor, column);
+    origins_ = rows.row(anchor)(sources_);
   }
 
   [[nodiscard]] Index column() const { return column_; }
-  [[nodiscard]] const Vector& slopes() const { return slopes_; }
-  [[nodiscard]] double intercept() const {
-    return anchor_[column_] - take(slopes_, sources_).dot(take(anchor_, sources_));
+  [[nodiscard]] double intercept() const { return origin_ - slopes_.dot(origins_); }
+
+  /// Their sources are columns of the data.
+  void append_terms(std::vector<Slope>& terms) const {
+    for (Index i = 0; i < slopes_.size(); ++i) terms.push_back({column_, sources_[i], slopes_[i]});
   }
 
   [[nodiscard]] bool is_multiple() const {
-    return slopes_.minCoeff() >= 0 && std::abs(intercept()) < 1e-5 * scale_;
+    return (slopes_.array() >= 0).all() && std::abs(intercept()) < 1e-5 * scale_;
   }
 
   /// Whether the column tells nothing more than its sources, in any row.
@@ -109,7 +122,7 @@ class Relation {
       for (Index row = block * kBlock; row < end && holds; ++row) {
         // The errors of the slopes count for more in a far row.
         const double limit =
-            (kTolerance * scale_) + (1e-5 * std::abs(rows(row, column_) - anchor_[column_]));
+            (kTolerance * scale_) + (1e-5 * std::abs(rows(row, column_) - origin_));
         const bool counts = !std::isnan(limit) && rows.weight(row) > 0;
         if (counts && !(misfit(rows, row) <= limit)) holds = false;
       }
@@ -138,15 +151,16 @@ class Relation {
 
  private:
   [[nodiscard]] double misfit(const Samples& rows, Index row) const {
-    double residual = rows(row, column_) - anchor_[column_];
-    for (const Index a : sources_) residual -= slopes_[a] * (rows(row, a) - anchor_[a]);
+    double residual = rows(row, column_) - origin_;
+    for (Index i = 0; i < slopes_.size(); ++i)
+      residual -= slopes_[i] * (rows(row, sources_[i]) - origins_[i]);
     return std::abs(residual);
   }
 
   Index column_;
-  Vector slopes_, anchor_;
-  double scale_;
   std::vector<Index> sources_;
+  Vector slopes_, origins_;
+  double scale_, origin_;
 };
 
 /// The relations that the scatter of these rows suggests, each to earlier columns of `order`.
@@ -154,9 +168,11 @@ class Relation {
 std::vector<Relation> relations_in(const Matrix& rows, const Vector& scale,
                                    const std::vector<Index>& order, Index n_combinable) {
   std::vector<Relation> relations;
-  Basis basis(direction_scatter(rows, scale));
+  const Matrix directions = directions_of(rows, scale, kPairs + (4 * rows.cols()));
+  Basis basis(inner_products(directions, directions));
   for (Index i = 0; i < std::ssize(order); ++i) {
     const Index column = order[i];
+    poll_this_call();
     if (!basis.varies(column)) continue;
     Vector slopes = basis.as_copy(column);
     if (slopes.size() == 0 && i < n_combinable) slopes = basis.as_combination(column);
@@ -164,10 +180,41 @@ std::vector<Relation> relations_in(const Matrix& rows, const Vector& scale,
       basis.keep(column);
       continue;
     }
-    Index anchor = 0;
-    while (std::isnan(rows(anchor, column))) ++anchor;
-    relations.emplace_back(column, scale[column] * slopes.cwiseQuotient(scale), rows.row(anchor),
-                           scale[column]);
+    std::vector<Index> sources = first_indices(slopes.size());
+    std::erase_if(sources, [&](Index a) { return slopes[a] == 0; });
+    relations.emplace_back(column, sources, take(slopes, sources), rows, scale);
+  }
+  return relations;
+}
+
+/// The copies among those relations, with no d x d work: a column is compared only with those that
+/// lie at nearly the same angle to a random vector.
+std::vector<Relation> copies_in(const Matrix& rows, const Vector& scale,
+                                const std::vector<Index>& order) {
+  const Matrix by_column = directions_of(rows, scale, kPairs).transpose();
+  Random random(0);
+  Vector probe(by_column.cols());
+  for (double& entry : probe) entry = random.uniform() - 0.5;
+  probe.normalize();
+  const double reach = 2 * std::sqrt(kUnexplained);
+  std::multimap<double, Index> kept;
+  std::vector<Relation> relations;
+  for (const Index column : order) {
+    poll_this_call();
+    const auto own = by_column.row(column);
+    const double squares = own.squaredNorm();
+    if (!(squares > 0)) continue;
+    const double cosine = std::abs(own.dot(probe)) / std::sqrt(squares);
+    const auto is_copy_of = [&](const auto& entry) {
+      const auto other = by_column.row(entry.second);
+      const double slope = own.dot(other) / other.squaredNorm();
+      if (!(slope * own.dot(other) > (1 - kUnexplained) * squares)) return false;
+      relations.emplace_back(column, std::vector{entry.second}, Vector{{slope}}, rows, scale);
+      return true;
+    };
+    if (std::none_of(kept.lower_bound(cosine - reach), kept.upper_bound(cosine + reach),
+                     is_copy_of))
+      kept.emplace(cosine, column);
   }
   return relations;
 }
@@ -203,8 +250,7 @@ std::vector<Relation> relations_in_blocks(const Table& table, const Vector& scal
 }  // namespace
 
 Dependence no_dependence(Index n_columns) {
-  return {first_indices(n_columns), Matrix::Identity(n_columns, n_columns), Vector::Zero(n_columns),
-          Vector::Zero(n_columns)};
+  return {first_indices(n_columns), {}, Vector::Zero(n_columns), Vector::Zero(n_columns)};
 }
 
 Dependence find_dependence(const Survey& survey, const Table& table, const Samples& rows,
@@ -218,16 +264,14 @@ Dependence find_dependence(const Survey& survey, const Table& table, const Sampl
   std::ranges::stable_sort(order, {}, [&](Index a) {
     return std::pair(survey.has_missing[a], static_cast<float>(rank[a]));
   });
-  const auto drop = [&](Index column, const Vector& slopes, double intercept) {
+  const auto drop = [&](Index column, double intercept) {
     if (dependence.columns.size() == 1) return;
     std::erase(dependence.columns, column);
-    dependence.slopes.row(column) = slopes;
     dependence.intercepts[column] = intercept;
   };
   const auto is_constant = [&](Index a) { return survey.minimum[a] == survey.maximum[a]; };
   for (const Index a : order) {
-    if (is_constant(a) && redundancy >= Redundancy::copies)
-      drop(a, Vector::Zero(d), survey.minimum[a]);
+    if (is_constant(a) && redundancy >= Redundancy::copies) drop(a, survey.minimum[a]);
   }
   std::erase_if(order, is_constant);
 
@@ -241,19 +285,25 @@ Dependence find_dependence(const Survey& survey, const Table& table, const Sampl
       redundancy == Redundancy::combinations && table.rows() > 2 * std::ssize(order)
           ? std::ranges::count_if(order, [&](Index a) { return !survey.has_missing[a]; })
           : 0;
-  for (const Relation& relation : relations_in(table.values, scale, order, n_combinable)) {
+  const bool seeks_copies_alone = n_combinable == 0 && d > kMaxNarrowColumns;
+  for (const Relation& relation : seeks_copies_alone
+                                      ? copies_in(table.values, scale, order)
+                                      : relations_in(table.values, scale, order, n_combinable)) {
     std::erase(order, relation.column());
     const bool needs_multiple = redundancy == Redundancy::multiples;
     if (needs_multiple && !relation.is_multiple()) continue;
     if (relation.always_holds(rows, runtime)) {
-      drop(relation.column(), relation.slopes(), needs_multiple ? 0 : relation.intercept());
+      relation.append_terms(dependence.terms);
+      drop(relation.column(), needs_multiple ? 0 : relation.intercept());
     } else {
       blur_if_near(relation);
     }
   }
   if (redundancy == Redundancy::combinations)
     std::ranges::for_each(relations_in_blocks(table, scale, order), blur_if_near);
-  dependence.slopes = take_columns(dependence.slopes, dependence.columns);
+  for (Slope& term : dependence.terms)
+    term.source =
+        std::ranges::lower_bound(dependence.columns, term.source) - dependence.columns.begin();
   return dependence;
 }
 

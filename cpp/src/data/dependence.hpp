@@ -7,10 +7,10 @@
 
 namespace mixscout {
 
-/// Every column is intercepts + slopes * (the independent `columns`).
+/// The independent columns, and how the others follow from them, as in ColumnMap.
 struct Dependence {
   std::vector<Index> columns;
-  Matrix slopes;
+  std::vector<Slope> terms;
   Vector intercepts;
   /// The least variance of a column that follows from others but for a few rows or gaps; else 0.
   /// Without it the variance off the relation shrinks with each component's, and every split gains.

@@ -34,6 +34,7 @@ Profile profile_of(const Survey& survey, const Table& table, const Samples& rows
   // So few different rows are the classes themselves, not a coarse view of anything.
   const bool is_exact = table.rows() <= std::max<Index>(3, survey.distinct.values.rows());
   for (Index a = 0; a < n_columns; ++a) {
+    runtime.poll();
     ColumnFacts facts = facts_of(table, a, survey.minimum[a], survey.maximum[a]);
     if (is_exact) {
       facts.step = 0.01 * std::max(facts.step, std::sqrt(facts.variance) * 1e-3);
@@ -55,7 +56,7 @@ Profile profile_of(const Survey& survey, const Table& table, const Samples& rows
       redundancy != Redundancy::none
           ? find_dependence(survey, table, rows, scale, kurtosis, redundancy, runtime)
           : no_dependence(n_columns);
-  profile.map = {std::move(dependence.columns), std::move(dependence.slopes),
+  profile.map = {std::move(dependence.columns), std::move(dependence.terms),
                  std::move(dependence.intercepts), survey.minimum, survey.maximum};
   const std::vector<Index>& kept = profile.map.kept;
   profile.centre = take(centre, kept);

@@ -55,6 +55,13 @@ RowSet RowSet::with_start_labels(const Labels& labels) const {
   return rows;
 }
 
+RowSet RowSet::with_partition(const Labels& parts, const Vector& weights) const {
+  RowSet rows = with_start_labels(parts);
+  rows.data_.samples.labels = rows.data_.samples.start_labels;
+  rows.data_.samples.weights = {weights.data(), weights.data() + weights.size()};
+  return rows;
+}
+
 Statistics RowSet::pass(PassSpec& request, const kernels::Outputs& outputs) const {
   request.expect_missing = has_missing_;
   request.weight_scale = weight_scale_;

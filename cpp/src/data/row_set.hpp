@@ -24,6 +24,9 @@ class RowSet {
   /// The same rows with these starting labels.
   [[nodiscard]] RowSet with_start_labels(const Labels& labels) const;
 
+  /// The same rows with other weights, each bound to its part and starting there.
+  [[nodiscard]] RowSet with_partition(const Labels& parts, const Vector& weights) const;
+
   /// A fresh sample of all the data, which these rows are.
   [[nodiscard]] Table resample(const Prepared& prepared, Index n_rows) const {
     return prepared.resample(data_, n_rows, *runtime_);
@@ -34,6 +37,7 @@ class RowSet {
   [[nodiscard]] Statistics pass(PassSpec& request, const kernels::Outputs& outputs = {}) const;
 
   [[nodiscard]] const Table* table() const { return table_; }  ///< Null unless it is a table.
+  [[nodiscard]] const Samples& samples() const { return data_.samples; }  ///< If in memory.
   /// The number of observations that the rows count as.
   [[nodiscard]] double weight() const { return weight_; }
   /// What one row of the user's data weighs here: about 0.01 in a sample of one row in a hundred.

@@ -25,7 +25,8 @@ double parameter_penalty(const RowSet& rows, const Objective& objective) {
 /// The parameters of shape and orientation that each component has to itself.
 double own_shape_parameters(const Mixture& mixture) {
   if (!has_covariances(mixture)) return 0;
-  const CovarianceModel model{Constraint::equal, mixture.model.shape, mixture.model.orientation};
+  CovarianceModel model = mixture.model;
+  model.volume = Constraint::equal;
   return static_cast<double>(model.n_parameters(2, mixture.n_columns()) -
                              model.n_parameters(1, mixture.n_columns()));
 }
@@ -86,7 +87,8 @@ double estimable_mass(const Objective& objective, const Mixture& blank) {
   if (!has_covariances(blank) || blank.model.is_shared()) return 1;
   const bool has_own_matrix = !blank.model.is_diagonal() && !blank.model.is_proportional();
   const Prior& prior = objective.prior;
-  return has_own_matrix && !prior.automatic ? static_cast<double>(prior.floor.size()) + 1 : 2;
+  const Index rank = blank.model.has_factors() ? blank.model.n_factors + 1 : prior.floor.size();
+  return has_own_matrix && !prior.automatic ? static_cast<double>(rank) + 1 : 2;
 }
 
 double least_mass(const RowSet& rows, const Objective& objective, const Mixture& blank) {
@@ -146,8 +148,7 @@ bool has_collapsed(const Objective& objective, const Mixture& mixture) {
                                    .variances()
                                    .cwiseMax(1e-12 * objective.collapse_scales);
   return !std::ranges::all_of(mixture.covariances, [&](const Matrix& covariance) {
-    return (Factor(Covariance(covariance).cholesky()).diagonal().array().square() > least.array())
-        .all();
+    return (Covariance(covariance).own_variances().array() > least.array()).all();
   });
 }
 

@@ -37,6 +37,9 @@ Index row_cost(const kernels::Plan<T>& plan) {
     const bool is_quadratic = block.form == DensityForm::shared || block.order == MomentOrder::full;
     cost += (plan.k * (block.form == DensityForm::full ? triangle : 2 * d)) + (10 * d) +
             (is_quadratic ? triangle : 0);
+    const kernels::LowRankTables& low_rank = block.low_rank;
+    cost += d * ((low_rank.rank * (low_rank.shifts != nullptr ? 1 : Index{plan.k})) +
+                 (2 * Index{low_rank.n_probes}));
   }
   return cost;
 }

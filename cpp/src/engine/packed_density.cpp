@@ -7,6 +7,7 @@
 
 #include "base/gamma.hpp"
 #include "base/indexing.hpp"
+#include "base/low_rank.hpp"
 #include "engine/value_checks.hpp"
 
 namespace mixscout {
@@ -66,7 +67,7 @@ PackedDensity<T>::PackedDensity(const PassSpec& spec, Index n_data_columns, bool
   const Index k = density_.centres.rows();
   arrays_.reserve(12);
   plan_.assignment = spec.assignment;
-  plan_.order = spec.order;
+  plan_.order = density_.is_sketched ? std::min(spec.order, MomentOrder::diagonal) : spec.order;
   plan_.background = density_.background;
   plan_.k = static_cast<int>(k);
   plan_.d = static_cast<int>(density_.centres.cols());
@@ -92,7 +93,7 @@ PackedDensity<T>::PackedDensity(const PassSpec& spec, Index n_data_columns, bool
     BlockPlan& plan = blocks_[b];
     const bool has_levels = block.values == Values::levels;
     plan.form = block.form;
-    plan.order = b == 0 && !has_levels ? spec.order : std::min(spec.order, MomentOrder::means);
+    plan.order = b == 0 && !has_levels ? plan_.order : std::min(spec.order, MomentOrder::means);
     plan.k = plan_.k;
     plan.offsets = b == 0 ? borrow(density_.offsets.data(), k) : arrays_.emplace_back(k).data();
     add_columns(block, n_data_columns, plan);
@@ -105,6 +106,8 @@ PackedDensity<T>::PackedDensity(const PassSpec& spec, Index n_data_columns, bool
       add_numbers(block, take_columns(density_.centres, block.places), plan);
     }
     if (block.degrees_of_freedom.size() > 0) add_tails(block, plan);
+    if (b == 0 && !block.projections.empty()) add_low_rank(plan);
+    if (b == 0 && !block.probes.empty() && spec.order == MomentOrder::full) add_probes(plan);
     plan.first_record = n_sums_;
     n_sums_ += k * plan.record_stride;
   }
@@ -175,6 +178,55 @@ void PackedDensity<T>::add_tails(const BlockDensity& block, BlockPlan& plan) {
 }
 
 template <class T>
+void PackedDensity<T>::add_low_rank(BlockPlan& plan) {
+  const std::vector<Matrix>& projections = density_.projections;
+  const bool is_shared = projections.size() == 1;
+  kernels::LowRankTables& tables = plan.low_rank;
+  tables.poll = poll_this_call;
+  tables.rank = static_cast<int>(projections[0].rows());
+  tables.projection_stride = is_shared ? 0 : projections[0].size();
+  std::vector<double>& stacked = tables_.emplace_back();
+  stacked.reserve(projections.size() * projections[0].size());
+  for (const Matrix& own : projections)
+    stacked.insert(stacked.end(), own.data(), own.data() + own.size());
+  tables.projections = stacked.data();
+  if (is_shared) {
+    const Matrix shifts =
+        product(density_.centres.rowwise() - density_.centres.row(0), projections[0].transpose());
+    tables.shifts = tables_.emplace_back(shifts.data(), shifts.data() + shifts.size()).data();
+  }
+  if (!handles_missing_) return;
+  tables.by_column_stride = is_shared ? 0 : plan.d * kernels::padded_rank(tables.rank);
+  tables.by_column = pad_rows(std::ssize(projections), [&](Index j) -> Matrix {
+    return density_.factors.row(j).cwiseInverse().asDiagonal() * projections[j].transpose();
+  });
+}
+
+template <class T>
+void PackedDensity<T>::add_probes(BlockPlan& plan) {
+  const std::vector<Matrix>& probes = density_.probes;
+  const Index size = plan.d * kernels::padded_rank(probes[0].cols());
+  plan.low_rank.n_probes = static_cast<int>(probes[0].cols());
+  plan.low_rank.probe_stride = probes.size() == 1 ? 0 : size;
+  plan.low_rank.probes = pad_rows(std::ssize(probes), [&](Index j) { return probes[j]; });
+  plan.record_stride += size;
+}
+
+template <class T>
+const double* PackedDensity<T>::pad_rows(Index count,
+                                         const std::function<Matrix(Index)>& matrix_of) {
+  std::vector<double>& table = tables_.emplace_back();
+  for (Index j = 0; j < count; ++j) {
+    const Matrix own = matrix_of(j);
+    const Index width = kernels::padded_rank(own.cols());
+    table.resize(count * own.rows() * width);
+    Eigen::Map<Matrix>(&table[j * own.rows() * width], own.rows(), width).leftCols(own.cols()) =
+        own;
+  }
+  return table.data();
+}
+
+template <class T>
 void PackedDensity<T>::add_levels(const BlockDensity& block, BlockPlan& plan) {
   std::vector<int>& first = indices_.emplace_back(1, 0);
   for (const Index n : block.n_levels) first.push_back(first.back() + static_cast<int>(n));
@@ -225,8 +277,8 @@ void PackedDensity<T>::add_missing_tables(const BlockDensity& block, const Matri
   for (Index j = 0; j < plan.k; ++j) {
     means.col(j) = centres.row(j);
     if (coupled) {
-      const Matrix precision =
-          factors.middleRows(j * d, d).transpose() * factors.middleRows(j * d, d);
+      const Matrix factor = factors.middleRows(j * d, d);
+      const Matrix precision = inner_products(factor, factor);
       precisions.col(j) = Eigen::Map<const Vector>(precision.data(), d * d);
       variances.col(j) = precision.diagonal().cwiseInverse();
     } else if (plan.form == DensityForm::diagonal) {
@@ -242,7 +294,8 @@ void PackedDensity<T>::add_missing_tables(const BlockDensity& block, const Matri
                   .means = copy_with_lanes(means),
                   .variances = copy_with_lanes(variances),
                   .offsets = copy_with_lanes(offsets),
-                  .precisions = coupled ? copy_with_lanes(precisions) : nullptr};
+                  .precisions = coupled ? copy_with_lanes(precisions) : nullptr,
+                  .poll = poll_this_call};
 }
 
 template class PackedDensity<double>;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <vector>
 
 #include "engine/pass_spec.hpp"
@@ -32,6 +33,10 @@ class PackedDensity {
   void add_missing_tables(const BlockDensity& block, const Matrix& centres, const Matrix& factors,
                           BlockPlan& plan);
   void add_tails(const BlockDensity& block, BlockPlan& plan);
+  void add_low_rank(BlockPlan& plan);
+  void add_probes(BlockPlan& plan);
+  /// Matrices of one shape, one after the other, with their rows padded_rank() apart.
+  const double* pad_rows(Index count, const std::function<Matrix(Index)>& matrix_of);
   void add_levels(const BlockDensity& block, BlockPlan& plan);
 
   const Density& density_;
@@ -41,6 +46,7 @@ class PackedDensity {
   kernels::Plan<T> plan_{};
   std::array<BlockPlan, kernels::kMostBlocks> blocks_{};
   std::vector<std::vector<T>> arrays_;
+  std::vector<std::vector<double>> tables_;
   std::vector<std::vector<int>> indices_;
   std::vector<kernels::TailConstants> tail_constants_;
   std::vector<std::uint8_t> removed_;

@@ -17,7 +17,7 @@ concept Is = std::same_as<std::remove_const_t<T>, Struct>;
 void visit_fields(auto& archive, Is<BlockDensity> auto& block) {
   archive(block.form, block.values, block.places, block.factors, block.scales, block.origin,
           block.cell_offsets, block.n_levels, block.degrees_of_freedom, block.added_distances,
-          block.is_overdispersed, block.shapes);
+          block.is_overdispersed, block.shapes, block.projections, block.is_sketched, block.probes);
 }
 
 template <Is<PassSpec> Spec>

@@ -48,6 +48,25 @@ bool fits(const BlockDensity& block, Index k, Index d) {
          block.added_distances.size() == block.degrees_of_freedom.size();
 }
 
+/// Low rank is for the only block, in float64.
+bool fits_low_rank(const Density& density) {
+  const Index d = density.centres.cols();
+  const auto are_alike = [&](const std::vector<Matrix>& matrices, bool by_row) {
+    return (matrices.size() == 1 || is_empty_or(matrices, density.centres.rows())) &&
+           std::ranges::all_of(matrices, [&](const Matrix& matrix) {
+             return (by_row ? matrix.cols() : matrix.rows()) == d &&
+                    matrix.size() == matrices[0].size() && matrix.size() > 0 &&
+                    matrix.size() <= d * kMaxFactors;
+           });
+  };
+  if (!density.is_sketched) return density.projections.empty() && density.probes.empty();
+  return density.n_blocks() == 1 && density.places.empty() && density.values == Values::real &&
+         !density.allows_float32 &&
+         density.form ==
+             (density.projections.empty() ? DensityForm::given : DensityForm::diagonal) &&
+         are_alike(density.projections, true) && are_alike(density.probes, false);
+}
+
 }  // namespace
 
 void check_spec(const PassSpec& spec, Index n_data_columns) {
@@ -61,7 +80,8 @@ void check_spec(const PassSpec& spec, Index n_data_columns) {
                                         is_ascending_below(density.columns, n_data_columns),
           "X has ", n_data_columns, " columns, which do not fit a model of ", d);
   bool is_valid = density.n_blocks() <= kernels::kMostBlocks && spec.order <= MomentOrder::full &&
-                  is_empty_or(density.log_widths, d) && is_empty_or(density.classes, k);
+                  is_empty_or(density.log_widths, d) && is_empty_or(density.classes, k) &&
+                  fits_low_rank(density);
   for (Index b = 0; is_valid && b < density.n_blocks(); ++b) {
     is_valid =
         fits(density.block(b), k, d) && (b == 0 || density.block(b).degrees_of_freedom.size() == 0);

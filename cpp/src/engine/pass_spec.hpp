@@ -35,6 +35,11 @@ struct BlockDensity {
   /// of the shape, the derivative of the log density by that log, and minus its second derivative.
   bool is_overdispersed = false;
   Matrix shapes;  ///< k x b, from 0.01.
+  /// Empty, one for all, or k: r x b matrices W that add |W (x - centre)|^2 / 2 to a diagonal form.
+  std::vector<Matrix> projections;
+  /// Whether MomentOrder::full sums only the diagonal, and Moments::products with any probes.
+  bool is_sketched = false;
+  std::vector<Matrix> probes;  ///< Empty, one for all, or k; each b x q.
 };
 
 /// A component's log density is its offset plus a term for each block. The base is the first

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/gamma.hpp"
+#include "base/low_rank.hpp"
 #include "engine/packed_density.hpp"
 
 namespace mixscout {
@@ -31,6 +32,22 @@ void read_moments(const kernels::BlockPlan<T>& block, const T* centre, const dou
     }
     moments.scatter(row, is_full ? row : 0) = std::max(0.0, *second++ - (shift * first[a]));
   }
+}
+
+/// The products were summed about the centre, as the squares were.
+template <class T>
+void read_sketch(const kernels::BlockPlan<T>& block, Index component, const double* record,
+                 Moments& moments) {
+  const kernels::LowRankTables& tables = block.low_rank;
+  const Index width = kernels::padded_rank(tables.n_probes);
+  const auto unpadded = [&](const double* table) -> Matrix {
+    return Eigen::Map<const Matrix>(table, block.d, width).leftCols(tables.n_probes);
+  };
+  const Vector first = Eigen::Map<const Vector>(record + kernels::kFirstMoments, block.d);
+  const Vector shift = reciprocal_of(moments.mass * moments.mean_weight) * first;
+  moments.probes = unpadded(tables.probes + (component * tables.probe_stride));
+  moments.products = unpadded(record + block.record_stride - (block.d * width)) -
+                     shift.lazyProduct(inner_products(first, moments.probes));
 }
 
 /// The place of `count` more averages.
@@ -118,6 +135,7 @@ Statistics statistics_from(const Vector& sums, const kernels::Plan<T>& plan) {
       }
       read_moments(block, block.centres + (j * block.d), record + kernels::kFirstMoments,
                    moments.mass * moments.mean_weight, moments);
+      if (block.low_rank.n_probes > 0) read_sketch(block, j, record, moments);
       if (block.is_overdispersed) {
         read_overdispersion(block, j, record + kernels::record_size(block.order, block.d), moments);
       }

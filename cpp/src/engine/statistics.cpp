@@ -1,9 +1,27 @@
 #include "mixscout/statistics.hpp"
 
 #include "base/covariance.hpp"
+#include "base/low_rank.hpp"
 #include "base/require.hpp"
 
 namespace mixscout {
+namespace {
+
+/// The scatter times the probes: exact for its own, and otherwise as far as its sketch tells.
+Matrix scatter_times(const Moments& moments, const Matrix& probes) {
+  if (moments.probes.size() == 0) return moments.scatter.col(0).asDiagonal() * probes;
+  if (moments.probes.cols() == probes.cols() && moments.probes == probes) return moments.products;
+  // What the approximation leaves is taken to be diagonal, but for the probes, along which it is 0.
+  const Matrix basis = nystrom_basis(moments.probes, moments.products);
+  const Matrix root = product(moments.products, basis);
+  const Matrix dual = product(moments.probes, basis);
+  const Vector left = (moments.scatter.col(0) - root.rowwise().squaredNorm()).cwiseMax(0);
+  const Matrix along = inner_products(root, probes);
+  const Matrix rest = left.asDiagonal() * (probes - product(dual, along));
+  return rest + product(root, along - inner_products(dual, rest));
+}
+
+}  // namespace
 
 // Chan's formula: the scatters add, plus the scatter of the two means.
 Moments& Moments::operator+=(const Moments& other) {
@@ -16,6 +34,12 @@ Moments& Moments::operator+=(const Moments& other) {
   const double weight = mass * mean_weight;
   const double other_weight = other.mass * other.mean_weight;
   const double share = other_weight > 0 ? other_weight / (weight + other_weight) : 0;
+  // In a stream the later probes are the better ones.
+  if (const Matrix& kept = other.probes.size() > 0 ? other.probes : probes; kept.size() > 0) {
+    products = scatter_times(*this, kept) + scatter_times(other, kept) +
+               (weight * share * gap).lazyProduct(inner_products(gap, kept));
+    probes = kept;
+  }
   if (scatter.size() > 0) add_scatter(scatter, other.scatter, weight * share, gap);
   mean += share * gap;
   mass += other.mass;
@@ -33,6 +57,7 @@ Moments& Moments::operator*=(double factor) {
   mass *= factor;
   labelled_mass *= factor;
   scatter *= factor;
+  products *= factor;
   return *this;
 }
 

@@ -36,9 +36,19 @@ void check_limits(Index n_components, Index n_columns) {
   require(n_columns <= kMaxColumns, "X has ", n_columns, " columns; the limit is ", kMaxColumns);
   require(n_components <= kMaxComponents, n_components, " components were asked for; the limit is ",
           kMaxComponents);
-  require(n_components * n_columns * n_columns <= kMaxCovarianceCells, n_components,
-          " components of ", n_columns, " columns are past the limit of ", kMaxCovarianceCells,
-          " on components * columns^2");
+}
+
+void check_matrix_limit(Index n_components, Index n_columns, CovarianceModel model) {
+  check_limits(n_components, n_columns);
+  require(n_components <= most_components(n_columns, model), n_components, " components of ",
+          n_columns, " columns are past the limit of ", kMaxCovarianceCells,
+          model.has_factors() ? " on components * columns * factors"
+                              : " on components * columns^2, which binds full matrices only");
+}
+
+Index most_components(Index n_columns, CovarianceModel model) {
+  const Index width = model.has_factors() ? model.n_factors : (model.is_diagonal() ? 1 : n_columns);
+  return std::min(kMaxComponents, kMaxCovarianceCells / std::max<Index>(n_columns * width, 1));
 }
 
 kernels::ValidValues valid_values(Domain domain) {
@@ -107,11 +117,11 @@ bool check_values(const Samples& samples, Index begin, Index end,
 
 void check_all_values(const Samples& samples, const std::vector<Domain>& domains,
                       bool allow_missing, Runtime& runtime) {
-  constexpr Index kBlock = 1 << 16;
   check_shape(samples);
-  for (Index begin = 0; begin < samples.rows; begin += kBlock) {
+  const Index block = (Index{1} << 22) / samples.columns;
+  for (Index begin = 0; begin < samples.rows; begin += block) {
     runtime.poll();
-    check_values(samples, begin, std::min(begin + kBlock, samples.rows), domains, allow_missing);
+    check_values(samples, begin, std::min(begin + block, samples.rows), domains, allow_missing);
   }
 }
 

@@ -189,6 +189,8 @@ void transfer(Node& node, Moments& moments) {
   node.field("scatter", moments.scatter);
   node.optional_field("mean_weight", moments.mean_weight);
   node.optional_field("averages", moments.averages);
+  node.optional_field("probes", moments.probes);
+  node.optional_field("products", moments.products);
 }
 
 void transfer(Node& node, Statistics& statistics) {

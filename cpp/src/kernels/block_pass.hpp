@@ -17,6 +17,7 @@ class BlockPass {
         tile_(arena, plan.d),
         densities_(arena, plan),
         moments_(arena, plan),
+        low_rank_(arena, plan),
         tails_(arena, plan),
         overdispersion_(arena, plan),
         levels_(arena, plan),
@@ -51,7 +52,7 @@ class BlockPass {
     if (plan_.form == DensityForm::lookup) {
       levels_.evaluate(rows, tile_, scores);
     } else {
-      densities_.evaluate(rows, tile_, missing_, tails_, scores);
+      densities_.evaluate(rows, tile_, missing_, low_rank_, tails_, scores);
       if (plan_.shapes != nullptr) overdispersion_.add_scores(tile_, scores);
     }
   }
@@ -79,7 +80,7 @@ class BlockPass {
     if (has_levels_) {
       levels_.add(tile_, labels, shares, sums);
     } else {
-      moments_.add(rows, tile_, missing_, tails_, labels, shares, sums);
+      moments_.add(rows, tile_, missing_, low_rank_, tails_, labels, shares, sums);
       if (overdispersion_.any()) overdispersion_.add(tile_, missing_, shares, sums);
     }
   }
@@ -87,7 +88,8 @@ class BlockPass {
   [[nodiscard]] bool has_counts() const { return plan_.log_factorials != nullptr; }
 
   [[nodiscard]] bool suits_winners() const {
-    return !has_levels_ && !overdispersion_.any() && moments_.suits_winners();
+    return !has_levels_ && !overdispersion_.any() && !low_rank_.sketches() &&
+           moments_.suits_winners();
   }
 
   void add_to_winners(const Rows& rows, const RowState<T>& state, double* sums) {
@@ -115,6 +117,7 @@ class BlockPass {
   Tile<T> tile_;
   Densities<T> densities_;
   MomentSums<T> moments_;
+  LowRankTerms low_rank_;
   HeavyTails<T> tails_;
   Overdispersion<T> overdispersion_;
   Levels<T> levels_;

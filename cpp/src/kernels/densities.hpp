@@ -2,12 +2,9 @@
 #pragma once
 
 #include "kernels/heavy_tails.hpp"
+#include "kernels/low_rank.hpp"
 
 namespace mixscout::kernels::MIXSCOUT_ISA {
-
-/// The least log density. It is finite, so that a row far from everything still has a best class.
-template <class T>
-inline constexpr T kLeastLogDensity = std::is_same_v<T, double> ? T(-1e280) : T(-1e30);
 
 template <class T>
 class Densities {
@@ -18,8 +15,8 @@ class Densities {
         whitened_(arena.take<T>(Size{plan.d} * kStripRows<T>)) {}
 
   /// Writes one tile column of `scores` per component.
-  void evaluate(const Rows& rows, const Tile<T>& tile, const MissingCells<T>& missing,
-                HeavyTails<T>& tails, T* scores) {
+  void evaluate(const Rows& rows, const Tile<T>& tile, MissingCells<T>& missing,
+                LowRankTerms& low_rank, HeavyTails<T>& tails, T* scores) {
     const int k = plan_.k;
     const int n_strips = tile.padded_rows / kStripRows<T>;
     // One component at a time keeps its matrix in cache, and lets it have its own fills.
@@ -43,6 +40,9 @@ class Densities {
           strip<Keep::all>(tile.values + row, first, together, out + row, next);
         }
       }
+      if constexpr (std::is_same_v<T, double>) {
+        if (low_rank.any()) low_rank.add_scores(plan_, tile, missing, first, together, out);
+      }
       for (int j = first; tails.any() && j < first + together; ++j) {
         tails.apply(tile, missing, j, scores + (j * kPitch<T>));
       }
@@ -54,7 +54,7 @@ class Densities {
   [[nodiscard]] bool can_find_best() const {
     return plan_.form >= DensityForm::shared && plan_.form <= DensityForm::linear &&
            plan_.missing.means == nullptr && plan_.tails.degrees_of_freedom == nullptr &&
-           !plan_.is_overdispersed;
+           !plan_.is_overdispersed && plan_.low_rank.rank == 0;
   }
 
   /// Writes only each row's greatest score and, one tile column further, its component.

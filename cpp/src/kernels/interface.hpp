@@ -43,6 +43,7 @@ struct MissingTables {
   const T* variances;   ///< d x stride: of a cell, given all the others.
   const T* offsets;     ///< d x stride: minus the log density of a cell at its conditional mean.
   const T* precisions;  ///< d x d x stride; null for independent columns.
+  void (*poll)();       ///< May throw.
 };
 
 /// The terms of a row's log density under a t law, and of its first two derivatives by the degrees
@@ -67,6 +68,21 @@ struct LevelTables {
   bool allows_missing;
 };
 
+/// The distance between the rows of a table with so many factors or probes: whole vectors.
+static constexpr Size padded_rank(Size count) { return (count + 7) / 8 * 8; }
+
+/// What a low-rank term adds to a diagonal form: see low_rank.hpp. A stride is the distance between
+/// the tables of two components, and 0 if they share one.
+struct LowRankTables {
+  int rank, n_probes;
+  const double* projections;  ///< W: rank x d.
+  const double* shifts;       ///< k x rank, if W is shared: W (centre - the first centre).
+  const double* by_column;    ///< d x padded_rank, for missing cells: each row of G.
+  const double* probes;       ///< d x padded_rank. Their products end each record, in that layout.
+  Size projection_stride, by_column_stride, probe_stride;
+  void (*poll)();  ///< May throw.
+};
+
 /// A block of columns, in the arithmetic type T.
 template <class T>
 struct BlockPlan {
@@ -88,6 +104,7 @@ struct BlockPlan {
   MissingTables<T> missing;
   TailTables<T> tails;
   LevelTables<T> levels;
+  LowRankTables low_rank;
   Size first_record;  ///< Where its k records start among the sums.
   Size record_stride;
 };

@@ -22,7 +22,7 @@ class MissingCells {
     cells_ = arena.take<Cell>(cells);
     fills_ = arena.take<T>(cells * stride_);
     corrections_ = arena.take<T>(kTileRows<T> * stride_);
-    work_ = arena.take<Pack<T>>(2 * Size{d_});
+    work_ = arena.take<Pack<T>>(3 * Size{d_});
     if (tables_.precisions != nullptr) inverse_ = arena.take<Pack<T>>(Size{d_} * d_);
   }
 
@@ -70,6 +70,22 @@ class MissingCells {
     }
   }
 
+  /// The missing cells of one row.
+  struct Gaps {
+    int count;
+    const std::int16_t* columns;
+    T* fills;  ///< One for each component, `stride` apart from cell to cell.
+    Size stride;
+    T* corrections;  ///< One for each component.
+  };
+
+  /// For a tile that has some.
+  [[nodiscard]] Gaps gaps_of(int row) const {
+    const int count = counts_[row];
+    return {count, columns_ + (row * d_), fills_ + ((count > 0 ? first_cell_[row] : 0) * stride_),
+            stride_, corrections_ + (row * stride_)};
+  }
+
   /// Calls body(row, count) for each row that lacks `count` cells, one or more.
   template <class Body>
   void for_each_row(Body&& body) const {
@@ -93,6 +109,7 @@ class MissingCells {
         for (int row = patterns_[pattern]; row >= 0; row = next_[row]) {
           mass += load(by_row + (row * stride_) + lane);
         }
+        if (differing_lanes<T>(mass, Pack<T>{}) == 0) continue;
         const std::int16_t* absent = columns_ + (patterns_[pattern] * d_);
         with_size(patterns_[pattern], [&](auto m) {
           const bool coupled = is_coupled(m);
@@ -112,6 +129,9 @@ class MissingCells {
   }
 
  private:
+  /// With so many gaps in a row, its factorisation can be interrupted.
+  static constexpr int kSlowGaps = 64;
+
   struct Cell {
     std::int16_t row, column;
   };
@@ -175,28 +195,59 @@ class MissingCells {
     return same;
   }
 
-  /// Sets inverse_ to C by Gauss-Jordan elimination. Leaves in work_ each pivot's share of its
-  /// diagonal entry.
+  /// Factorises P_MM as L D L' with a unit diagonal in L. Leaves L below the diagonal of inverse_,
+  /// and the reciprocals of D on it; and in work_ each pivot's share of its diagonal entry.
+  template <class M>
+  MIXSCOUT_INLINE void factorise(const std::int16_t* absent, M m, int lane) {
+    Pack<T>* c = inverse_;
+    Pack<T>* pivots = work_ + d_;
+    Pack<T>* scaled = work_ + (2 * d_);
+    for (int j = 0; j < m; ++j) {
+      if (m >= kSlowGaps) tables_.poll();
+      for (int p = 0; p < j; ++p) scaled[p] = c[(j * m) + p] * pivots[p];
+      const auto left_of = [&](int i) {
+        return entry(tables_.precisions, (absent[j] * d_) + absent[i], lane) -
+               dot(c + (i * m), scaled, j);
+      };
+      pivots[j] = left_of(j);
+      work_[j] = pivots[j] * entry(tables_.variances, absent[j], lane);
+      const Pack<T> reciprocal = c[(j * m) + j] = T(1) / pivots[j];
+      for (int i = j + 1; i < m; ++i) c[(i * m) + j] = left_of(i) * reciprocal;
+    }
+  }
+
+  /// Multiplies `pulls` by C, from the factors.
+  template <class M>
+  MIXSCOUT_INLINE void solve(M m, Pack<T>* pulls) const {
+    const Pack<T>* c = inverse_;
+    for (int i = 1; i < m; ++i) pulls[i] -= dot(c + (i * m), pulls, i);
+    for (int i = 0; i < m; ++i) pulls[i] *= c[(i * m) + i];
+    for (int i = m - 1; i > 0; --i) {
+      for (int j = 0; j < i; ++j) pulls[j] -= c[(i * m) + j] * pulls[i];
+    }
+  }
+
+  /// Sets inverse_ to C, from its last column back (Takahashi, Fagan and Chin, 1973).
   template <class M>
   MIXSCOUT_INLINE void invert(const std::int16_t* absent, M m, int lane) {
+    factorise(absent, m, lane);
     Pack<T>* c = inverse_;
-    for (int i = 0; i < m; ++i) {
-      for (int j = 0; j < m; ++j) {
-        c[(i * m) + j] = entry(tables_.precisions, (absent[i] * d_) + absent[j], lane);
+    Pack<T>* column = work_;
+    for (int j = m - 2; j >= 0; --j) {
+      if (m >= kSlowGaps) tables_.poll();
+      const int rest = m - j - 1;
+      for (int i = 0; i < rest; ++i) column[i] = -c[((j + 1 + i) * m) + j];
+      for (int i = j + 1; i < m; ++i) {
+        c[(i * m) + j] = c[(j * m) + i] = dot(c + (i * m) + j + 1, column, rest);
       }
+      c[(j * m) + j] += dot(c + (j * m) + j + 1, column, rest);
     }
-    for (int p = 0; p < m; ++p) {
-      work_[p] = c[(p * m) + p] * entry(tables_.variances, absent[p], lane);
-      const Pack<T> reciprocal = T(1) / c[(p * m) + p];
-      c[(p * m) + p] = broadcast(T(1));
-      for (int j = 0; j < m; ++j) c[(p * m) + j] *= reciprocal;
-      for (int i = 0; i < m; ++i) {
-        if (i == p) continue;
-        const Pack<T> factor = -c[(i * m) + p];
-        c[(i * m) + p] = Pack<T>{};
-        for (int j = 0; j < m; ++j) c[(i * m) + j] = pmadd(factor, c[(p * m) + j], c[(i * m) + j]);
-      }
-    }
+  }
+
+  MIXSCOUT_INLINE static Pack<T> dot(const Pack<T>* a, const Pack<T>* b, int count) {
+    Pack<T> sum = {};
+    for (int i = 0; i < count; ++i) sum = pmadd(a[i], b[i], sum);
+    return sum;
   }
 
   template <class M>
@@ -204,7 +255,7 @@ class MissingCells {
     Pack<T> correction = {};
     for (int i = 0; i < m; ++i) correction += entry(tables_.offsets, absent[i], lane);
     if (!is_coupled(m)) return correction;
-    invert(absent, m, lane);
+    factorise(absent, m, lane);
     for (int i = 1; i < m; i += 2) {
       correction -= T(0.5) * plog(i + 1 < m ? work_[i] * work_[i + 1] : work_[i]);
     }
@@ -231,11 +282,12 @@ class MissingCells {
           }
           pulls[i] = pull;
         }
+        if (is_coupled(m)) solve(m, pulls);
       }
       for (int i = 0; i < m; ++i) {
         Pack<T> fill = entry(tables_.means, absent[i], lane);
         if (is_coupled(m)) {
-          for (int j = 0; j < m; ++j) fill -= inverse_[(i * m) + j] * pulls[j];
+          fill -= pulls[i];
         } else if (tables_.precisions != nullptr) {
           fill -= entry(tables_.variances, absent[i], lane) * pulls[i];
         }

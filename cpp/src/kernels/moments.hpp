@@ -3,6 +3,7 @@
 
 #include "kernels/assignment.hpp"
 #include "kernels/dense_moments.hpp"
+#include "kernels/low_rank.hpp"
 #include "kernels/sparse_moments.hpp"
 
 namespace mixscout::kernels::MIXSCOUT_ISA {
@@ -46,8 +47,8 @@ class MomentSums {
   }
 
   /// `labels` is null for unlabelled data.
-  void add(const Rows& rows, const Tile<T>& tile, MissingCells<T>& missing, HeavyTails<T>& tails,
-           const T* labels, const T* shares, double* sums) {
+  void add(const Rows& rows, const Tile<T>& tile, MissingCells<T>& missing, LowRankTerms& low_rank,
+           HeavyTails<T>& tails, const T* labels, const T* shares, double* sums) {
     const T* by_row = nullptr;
     Size stride = 0;
     for (int j = 0; j < plan_.k; ++j) {
@@ -60,7 +61,8 @@ class MomentSums {
       double* record = record_of(j, sums);
       const double mass = add_mass(tile, labels, own, record);
       if (tails.any()) own = tails.weigh(tile, missing, j, own, mass, record + record_);
-      if (dense_.is_available() && dense_.cost(tile.padded_rows) < sparse_.cost(count)) {
+      if (!low_rank.sketches() && dense_.is_available() &&
+          dense_.cost(tile.padded_rows) < sparse_.cost(count)) {
         if (first_use(j, kDense)) dense_.reset(j);
         missing.fill(j, tile.values, 1, kPitch<T>);
         dense_.add(tile, j, own);
@@ -69,6 +71,11 @@ class MomentSums {
         if (by_row == nullptr) by_row = row_major(rows, tile, missing.any(), stride);
         missing.fill(j, by_row_, width_, 1);
         sparse_.add(by_row, stride, members, j, own);
+        if constexpr (std::is_same_v<T, double>) {
+          if (!low_rank.sketches()) continue;
+          low_rank.add_sketch(plan_, {by_row, stride, 1}, members, missing, j, own,
+                              shares + (j * kPitch<T>), record);
+        }
       }
     }
     if (missing.any() && n_conditional_ > 0) {

@@ -15,6 +15,10 @@ inline constexpr int kStripPacks = kManyRegisters ? 4 : 2;
 template <class T>
 inline constexpr int kStripRows = kStripPacks * kLanes<T>;
 
+/// The least log density. It is finite, so that a row far from everything still has a best class.
+template <class T>
+inline constexpr T kLeastLogDensity = std::is_same_v<T, double> ? T(-1e280) : T(-1e30);
+
 /// Hands out cache-aligned arrays from a workspace. With no workspace it only measures.
 class Arena {
  public:

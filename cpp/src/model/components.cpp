@@ -1,7 +1,9 @@
 #include "model/components.hpp"
 
 #include "base/covariance.hpp"
+#include "base/low_rank.hpp"
 #include "base/require.hpp"
+#include "model/factors.hpp"
 #include "model/family.hpp"
 
 namespace mixscout {
@@ -21,6 +23,16 @@ void check_family_options(const MixtureOptions& options, Index n_columns) {
   }
   require(rules.is_elliptical() || options.start.precisions.empty(),
           "precisions_init is for the Gaussian and Student families only");
+  for (const CovarianceModel model : options.covariance_models) {
+    require(rules.is_elliptical() || !model.has_factors(),
+            "factors are for the Gaussian and Student families only");
+    require(!model.has_factors() || !options.fixed.holds_columns(),
+            "fixed can hold only the weights of a model with factors");
+    if (rules.is_elliptical())
+      check_matrix_limit(options.n_components.value_or(1), n_columns, model);
+    require(model.n_factors <= n_columns, "n_factors is ", model.n_factors, ", but X has only ",
+            n_columns, " columns");
+  }
   require(rules.is_elliptical() || !options.noise,
           "noise is for the Gaussian and Student families only");
 }
@@ -42,6 +54,18 @@ Mixture without_components(const Mixture& mixture) {
   blank.tails = mixture.tails;
   blank.columns = mixture.columns;
   return blank;
+}
+
+Mixture robust_component(const Vector& centre, const Vector& variances) {
+  Mixture one;
+  one.family = Family::student;
+  one.model = CovarianceModel::parse("VVI");
+  one.tails.fixed = static_cast<double>(centre.size());
+  one.degrees_of_freedom = Vector{{*one.tails.fixed}};
+  one.weights = Vector::Ones(1);
+  one.means = centre.transpose();
+  one.covariances = {variances};
+  return one;
 }
 
 bool has_covariances(const Mixture& blank) { return rules_of(blank.family).has_covariances(blank); }
@@ -85,6 +109,8 @@ Density starting_density(const Mixture& blank, Matrix centres) {
   for (BlockDensity& block : density.further_blocks) block.form = DensityForm::given;
   density.classes = blank.classes;
   density.offsets = Vector::Zero(centres.rows());
+  density.is_sketched = is_sketched(blank.model, centres.cols());
+  if (density.is_sketched) density.probes = probes_of(blank);
   density.centres = std::move(centres);
   return density;
 }
@@ -116,6 +142,12 @@ void place_component(Mixture& mixture, Index component, const Moments& moments,
 Moments implied_moments(const Mixture& mixture, Index component, double mass, MomentOrder order) {
   Moments moments{mass, 0, mixture.means.row(component), {}};
   moments.averages = rules_of(mixture.family).implied_averages(mixture, component);
+  if (order == MomentOrder::full && is_sketched(mixture.model, mixture.n_columns())) {
+    const Matrix& covariance = mixture.covariances[component];
+    moments.probes = probes_of(covariance);
+    moments.products = mass * LowRank(covariance).times(moments.probes);
+    order = MomentOrder::diagonal;
+  }
   if (order > MomentOrder::means) {
     moments.scatter =
         mass *
@@ -134,6 +166,8 @@ Mixture refitted(const Mixture& earlier, Mixture blank) {
   }
   blank.weights =
       blank.equal_weights ? Vector(Vector::Ones(earlier.n_components())) : earlier.weights;
+  // The estimate of factors is iterative, and these are its limit.
+  if (blank.model.has_factors()) blank.covariances = earlier.covariances;
   estimate_components(moments, {.floor = Vector::Zero(earlier.n_columns())}, blank);
   return blank;
 }
@@ -160,6 +194,13 @@ Moments extrapolated(const Moments& a, const Moments& b, const Moments& c, doubl
                   (u * a.scatter) + (v * b.scatter) + (w * c.scatter)};
   moments.mean_weight =
       c.mean_weight + (u * (a.mean_weight - c.mean_weight)) + (v * (b.mean_weight - c.mean_weight));
+  if (c.probes.size() > 0) {
+    // Sketches along different probes cannot be combined, so the last covariance stays.
+    const double growth = moments.mass / std::max(c.mass, 1e-300);
+    moments.scatter = growth * c.scatter;
+    moments.probes = c.probes;
+    moments.products = growth * c.products;
+  }
   moments.averages = c.averages;
   if (a.averages.size() == c.averages.size() && b.averages.size() == c.averages.size()) {
     moments.averages += (u * (a.averages - c.averages)) + (v * (b.averages - c.averages));

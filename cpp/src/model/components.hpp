@@ -13,6 +13,9 @@ namespace mixscout {
 /// Weights must sum to 1 within this.
 inline constexpr double kWeightTolerance = 1e-6;
 
+/// Beyond so many columns a model has full covariances only if they are asked for.
+inline constexpr Index kMostCorrelatedColumns = 128;
+
 /// Throws std::invalid_argument unless the family is known and suits the other options.
 void check_family_options(const MixtureOptions& options, Index n_columns);
 
@@ -21,6 +24,10 @@ Mixture blank_mixture(const MixtureOptions& options, CovarianceModel model = {})
 
 /// A blank of the same family and covariance model, with free weights, no classes and no noise.
 Mixture without_components(const Mixture& mixture);
+
+/// One diagonal component with the tails of a t law, which has as many degrees of freedom as
+/// columns: usual rows count alike, and none for much more than two of them.
+Mixture robust_component(const Vector& centre, const Vector& variances);
 
 /// Whether there is a covariance model to choose, and covariances to estimate.
 bool has_covariances(const Mixture& blank);
@@ -61,6 +68,7 @@ Vector embedded_blurs(const Mixture& blank, Index n_columns);
 std::vector<Index> joint_columns(const Mixture& blank);
 
 /// The density that reads the rows' starting responsibilities, and sums moments about `centres`.
+/// If the blank does have components, their factors give the probes of any sketch.
 Density starting_density(const Mixture& blank, Matrix centres);
 
 /// The moments that estimate_components() needs.

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/covariance.hpp"
+#include "base/low_rank.hpp"
 #include "base/require.hpp"
 #include "mixscout/predictor.hpp"
 #include "model/family.hpp"
@@ -21,13 +22,26 @@ std::vector<Index> other_columns(const Mixture& mixture, const std::vector<Index
 
 /// Only some constraints survive when columns are dropped or fixed.
 CovarianceModel loosened(CovarianceModel model) {
-  if (model.is_proportional()) return model;
+  if (model.is_proportional() || model.has_factors()) return model;
   return CovarianceModel::parse(model.is_diagonal() ? "VVI" : "VVV");
 }
 
 Matrix cross_covariance(const Matrix& covariance, const std::vector<Index>& rows,
                         const std::vector<Index>& columns) {
   return take_columns(take_rows(covariance, rows), columns);
+}
+
+/// Given some columns the factors have another mean and covariance, and the noise stays. Returns
+/// the squared distance of `gap`, which is those columns less their means.
+double condition_factors(const Matrix& given, const Matrix& gap, Index component, Mixture& rest) {
+  const LowRank::Inverse inverse = LowRank(given).inverse();
+  const Matrix along = product(inverse.projection, gap.transpose());
+  const LowRank own(rest.covariances[component]);
+  const Matrix loadings = product(own.loadings(), inverse.posterior.transpose());
+  rest.means.row(component) += product(loadings, along).transpose();
+  rest.covariances[component] = LowRank::stored(own.noise(), loadings);
+  return std::max(0.0,
+                  gap.row(0).cwiseAbs2().dot(given.col(0).cwiseInverse()) - along.squaredNorm());
 }
 
 }  // namespace
@@ -57,6 +71,10 @@ Mixture condition(const Mixture& mixture, const std::vector<Index>& columns, con
   if (given.covariances.empty() || rest.covariances.empty()) return rest;
   Vector distances(k);
   for (Index j = 0; j < k; ++j) {
+    if (mixture.model.has_factors()) {
+      distances[j] = condition_factors(given.covariances[j], row - given.means.row(j), j, rest);
+      continue;
+    }
     const Matrix whitener = Covariance(given.covariances[j]).whitener();
     const Matrix whitened = Factor(whitener).apply(row - given.means.row(j));
     distances[j] = whitened.squaredNorm();

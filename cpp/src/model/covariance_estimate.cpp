@@ -5,6 +5,7 @@
 
 #include "base/covariance.hpp"
 #include "base/eigensystem.hpp"
+#include "model/factors.hpp"
 
 namespace mixscout {
 namespace {
@@ -29,15 +30,6 @@ Matrix weighted_sum(const Spreads& spreads, const Vector& weights) {
 Matrix pooled(const Scatters& scatters) {
   return weighted_sum(scatters.matrices,
                       Vector::Constant(scatters.masses.size(), 1 / scatters.masses.sum()));
-}
-
-/// The rows' worth of a prior that an estimate from `mass` rows borrows. It is large while there
-/// are too few rows for `d` dimensions, and then falls so fast that a well fed component, however
-/// tight, keeps its own covariance.
-double borrowed_rows(double mass, Index d) {
-  const double needed = static_cast<double>(d) + 4;
-  const double lack = std::min(1.0, needed / mass);
-  return std::max(0.5 * needed * lack * lack * lack * lack, 1e-10 * mass);
 }
 
 /// A covariance from N rows is (scatter + b T) / (N + b), with b = borrowed_rows(). The target T
@@ -210,8 +202,15 @@ Spreads with_common_orientation(CovarianceModel model, const Scatters& scatters,
 
 }  // namespace
 
+double borrowed_rows(double mass, Index d) {
+  const double needed = static_cast<double>(d) + 4;
+  const double lack = std::min(1.0, needed / mass);
+  return std::max(0.5 * needed * lack * lack * lack * lack, 1e-10 * mass);
+}
+
 std::vector<Matrix> estimate_covariances(CovarianceModel model, std::span<const Moments> moments,
                                          const Prior& prior, std::span<const Matrix> previous) {
+  if (model.has_factors()) return estimate_factors(model, moments, prior, previous);
   if (prior.shrinkage) return shrunk_covariances(model, moments, prior.floor, *prior.shrinkage);
   Scatters scatters = regularised(model, moments, prior);
   const Index k = std::ssize(moments);

@@ -22,6 +22,11 @@ struct Prior {
   std::optional<Shrinkage> shrinkage = std::nullopt;
 };
 
+/// The rows' worth of a prior that an estimate from `mass` rows borrows. It is large while there
+/// are too few rows for `d` dimensions, and then falls so fast that a well fed component, however
+/// tight, keeps its own covariance.
+double borrowed_rows(double mass, Index d);
+
 /// The covariances that maximise the likelihood of the moments under the model. `previous` starts
 /// the inner iteration of the models that need one; it may be empty.
 std::vector<Matrix> estimate_covariances(CovarianceModel model, std::span<const Moments> moments,

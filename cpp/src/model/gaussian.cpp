@@ -1,8 +1,10 @@
 #include "model/gaussian.hpp"
 
 #include "base/covariance.hpp"
+#include "base/low_rank.hpp"
 #include "base/require.hpp"
 #include "mixscout/limits.hpp"
+#include "model/factors.hpp"
 
 namespace mixscout {
 namespace {
@@ -27,6 +29,30 @@ bool share_an_origin(const Mixture& mixture) {
   });
 }
 
+void validate_factors(const Mixture& mixture) {
+  const Index d = mixture.n_columns();
+  const Index rank = mixture.model.n_factors;
+  for (Index j = 0; j < mixture.n_components(); ++j) {
+    const Matrix& covariance = mixture.covariances[j];
+    require(rank > 0 && covariance.rows() == d &&
+                covariance.cols() == LowRank::n_stored_columns(d, rank),
+            "covariance ", j, " has the wrong shape for model ", mixture.model.code());
+    const Vector variances = LowRank(covariance).variances();
+    require(is_moderate(variances, 1e8 * kMaxMagnitude * kMaxMagnitude) &&
+                Covariance(covariance).is_positive_definite() &&
+                (covariance.col(0).array() > kLeastNoiseShare * variances.array()).all(),
+            "covariance ", j, " is not finite and positive definite");
+    require(!mixture.model.is_shared() || covariance == mixture.covariances[0], "covariance ", j,
+            " does not fit model ", mixture.model.code());
+  }
+}
+
+Mixture with_full_covariances(Mixture mixture) {
+  mixture.model = CovarianceModel::parse(mixture.model.is_shared() ? "EEE" : "VVV");
+  for (Matrix& covariance : mixture.covariances) covariance = Covariance(covariance).dense();
+  return mixture;
+}
+
 }  // namespace
 
 void Gaussian::validate(const Mixture& mixture) const {
@@ -34,6 +60,11 @@ void Gaussian::validate(const Mixture& mixture) const {
   (void)CovarianceModel::parse(mixture.model.code());
   require(std::ssize(mixture.covariances) == mixture.n_components(),
           "the mixture needs one covariance for each component");
+  check_matrix_limit(mixture.n_components(), d, mixture.model);
+  if (mixture.model.has_factors()) {
+    validate_factors(mixture);
+    return;
+  }
   const Matrix& first = mixture.covariances[0];
   for (Index j = 0; j < mixture.n_components(); ++j) {
     const Matrix& covariance = mixture.covariances[j];
@@ -60,6 +91,9 @@ Density Gaussian::quadratic_density(const Mixture& mixture, const Vector& roundi
                                     Vector* added_distances) {
   const Index k = mixture.n_components();
   const Index d = mixture.n_columns();
+  if (is_sketched(mixture.model, d)) return low_rank_density(mixture, rounding, added_distances);
+  if (mixture.model.has_factors())
+    return quadratic_density(with_full_covariances(mixture), rounding, added_distances);
   const bool diagonal = Covariance(mixture.covariances[0]).is_diagonal();
   const bool proportional =
       mixture.model.is_proportional() && k > 1 && (diagonal || share_an_origin(mixture));
@@ -95,6 +129,7 @@ Density Gaussian::quadratic_density(const Mixture& mixture, const Vector& roundi
 }
 
 bool Gaussian::allows_float32(const Mixture& mixture, const Density& density) const {
+  if (density.is_sketched) return false;
   const Index d = mixture.n_columns();
   for (Index j = 0; j < mixture.n_components(); ++j) {
     const Vector mean = mixture.means.row(j);
@@ -139,8 +174,10 @@ Sampler Gaussian::sampler(const Mixture& mixture) const {
 std::vector<Matrix> Gaussian::cholesky_factors(const Mixture& mixture) {
   std::vector<Matrix> factors;
   factors.reserve(mixture.covariances.size());
-  for (const Matrix& covariance : mixture.covariances)
-    factors.push_back(Covariance(covariance).cholesky());
+  for (const Matrix& covariance : mixture.covariances) {
+    factors.push_back(mixture.model.has_factors() ? covariance : Covariance(covariance).cholesky());
+    if (mixture.model.has_factors()) factors.back().col(0) = covariance.col(0).cwiseSqrt();
+  }
   return factors;
 }
 
@@ -148,6 +185,14 @@ void Gaussian::draw(const double* mean, const Matrix& factor, double stretch, Ra
                     double* row) const {
   const Index d = factor.rows();
   for (Index a = 0; a < d; ++a) row[a] = stretch * normal_(random);
+  if (Covariance(factor).form() == Covariance::Form::low_rank) {
+    const LowRank root(factor);
+    Vector scores(root.rank());
+    for (double& score : scores) score = stretch * normal_(random);
+    for (Index a = 0; a < d; ++a)
+      row[a] = mean[a] + (factor(a, 0) * row[a]) + root.loadings().row(a).dot(scores);
+    return;
+  }
   // From the last column back, as each needs the normal draws before it.
   for (Index a = d - 1; a >= 0; --a) {
     row[a] = mean[a] + (Factor(factor).is_diagonal()

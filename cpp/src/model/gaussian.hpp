@@ -51,6 +51,7 @@ class Gaussian : public FamilyRules {
   static Density quadratic_density(const Mixture& mixture, const Vector& rounding,
                                    Vector* added_distances);
 
+  /// With factors, the deviations of the noise beside the loadings.
   static std::vector<Matrix> cholesky_factors(const Mixture& mixture);
 
   /// Writes mean + stretch * factor * (standard normal draws).

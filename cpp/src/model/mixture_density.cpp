@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/covariance.hpp"
+#include "model/factors.hpp"
 #include "model/family.hpp"
 
 namespace mixscout {
@@ -18,6 +19,16 @@ std::vector<Index> levels_of(const Mixture& mixture, const std::vector<Index>& c
     for (Index level = first[a]; level < first[a + 1]; ++level) levels.push_back(level);
   }
   return levels;
+}
+
+Matrix pooled_factors(const Mixture& mixture) {
+  if (mixture.model.is_shared()) return mixture.covariances[0];
+  const auto form = is_sketched(mixture.model, mixture.n_columns()) ? Covariance::Form::diagonal
+                                                                    : Covariance::Form::full;
+  Matrix sum = Covariance::zero(form, mixture.n_columns());
+  for (Index j = 0; j < mixture.n_components(); ++j)
+    sum += mixture.weights[j] * Covariance(mixture.covariances[j]).in_form(form);
+  return sum / mixture.weights.sum();
 }
 
 }  // namespace
@@ -106,6 +117,7 @@ Density euclidean_density(Matrix centres) {
 
 Matrix pooled_covariance(const Mixture& mixture) {
   const FamilyRules& rules = rules_of(mixture.family);
+  if (mixture.model.has_factors()) return pooled_factors(mixture);
   Matrix sum = mixture.weights[0] * rules.covariance(mixture, 0);
   for (Index j = 1; j < mixture.n_components(); ++j) {
     sum += mixture.weights[j] * rules.covariance(mixture, j);

@@ -27,7 +27,8 @@ Mixture invertible(Mixture mixture);
 /// Minus half the squared distance from each centre.
 Density euclidean_density(Matrix centres);
 
-/// The weighted mean of the components' covariances, as Covariance reads it.
+/// The weighted mean of the components' covariances, as Covariance reads it. If they have factors
+/// of their own on wide data, it is only the diagonal.
 Matrix pooled_covariance(const Mixture& mixture);
 
 /// These components, in this order. The weights are not normalised.

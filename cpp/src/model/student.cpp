@@ -116,7 +116,9 @@ class Student final : public Gaussian {
     const bool has_one_volume = mixture.model.volume == Constraint::equal;
     std::vector<Moments> expanded(moments.begin(), moments.end());
     for (Moments& own : expanded) {
-      own.scatter /= std::max(has_one_volume ? precisions / total : own.mean_weight, 1e-3);
+      const double divisor = std::max(has_one_volume ? precisions / total : own.mean_weight, 1e-3);
+      own.scatter /= divisor;
+      own.products /= divisor;
     }
     Gaussian::estimate(expanded, prior, mixture);
   }
@@ -149,11 +151,13 @@ class Student final : public Gaussian {
   void finish_conditioning(Mixture& rest, const Vector& distances, Index n_given) const override {
     for (Index j = 0; j < rest.n_components(); ++j) {
       double& v = rest.degrees_of_freedom[j];
-      rest.covariances[j] *= (v + distances[j]) / (v + static_cast<double>(n_given));
+      scale_covariance(rest.covariances[j],
+                       (v + distances[j]) / (v + static_cast<double>(n_given)));
       v = std::min(v + static_cast<double>(n_given), kMaxDegreesOfFreedom);
     }
     if (rest.tails.fixed) rest.tails.fixed = rest.degrees_of_freedom[0];
     rest.model.volume = Constraint::variable;
+    if (rest.model.has_factors()) rest.model.orientation = Constraint::variable;
   }
 };
 

@@ -27,6 +27,9 @@ struct Plan {
   std::vector<CovarianceModel> models;  ///< One, of no meaning, for a family with no covariances.
   Index least_k = 1, most_k = 1;
   bool is_k_given = false;
+  /// Whether the columns or the gaps are so many that groups are looked for in a subspace. The
+  /// models of such a search may leave their rank open.
+  bool is_wide = false;
   /// Where a search seeds the known components. Empty: it also finds which group each of them is.
   Matrix known_seeds;
   Index n_classes = 0;  ///< Of the labels that bind.

@@ -40,8 +40,7 @@ Voter kernel_voter(const Sample& sample, const Folds& folds, Index fold) {
       normal_classes(folds.kept_moments(fold), sample.variances, kKernelRegularisation);
   const std::vector<Index> kept = folds.kept(fold);
   const Index most =
-      std::min({kKernelsPerClass, kMaxComponents / n_classes,
-                kMaxCovarianceCells / (n_classes * classes.n_columns() * classes.n_columns())});
+      std::min(kKernelsPerClass, most_components(classes.n_columns(), classes.model) / n_classes);
   std::vector<std::vector<Index>> centres = rows_by_class(folds.rows().labels(kept), n_classes);
   std::vector<Index> owners;
   for (Index c = 0; c < n_classes; ++c) {

@@ -14,7 +14,7 @@ FineTree fine_tree_of(const Plan& base, const Data& data, Runtime& runtime) {
   Plan plan = plan_for_joining(base);
   plan.family.noise.reset();
   plan.family.equal_weights = false;
-  plan.most_k = std::min(kMaxComponents, kMaxCovarianceCells / (data.columns() * data.columns()));
+  plan.most_k = most_components(plan.profile().d(), plan.models[0]);
   FineTree tree;
   Table& table = tree.table = working_sample(base);
   Table bare{table.values, table.weights, {}, table.is_complete};

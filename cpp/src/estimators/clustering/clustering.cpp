@@ -1,4 +1,4 @@
-#include "mixscout/clustering.hpp"
+#include "estimators/clustering/clustering.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -7,6 +7,7 @@
 #include "em/iterate.hpp"
 #include "estimators/clustering/far_groups.hpp"
 #include "estimators/mixture/fitting.hpp"
+#include "estimators/wide/wide.hpp"
 #include "search/moves.hpp"
 
 namespace mixscout {
@@ -152,16 +153,23 @@ ClusteringSummary cut(ClusteringSummary summary, Index n_clusters) {
 
 ClusteringSummary fit_clustering(const Data& data, const ClusteringOptions& options,
                                  const Control& control) {
+  Runtime runtime(control);
+  return fit_clustering(data, options, runtime);
+}
+
+ClusteringSummary fit_clustering(const Data& data, const ClusteringOptions& options,
+                                 Runtime& runtime) {
   const Index wanted = options.n_clusters.value_or(1);
   require(wanted >= 1, "n_clusters must be at least 1, not ", wanted);
   const double least_rows = options.min_cluster_size.value_or(0);
   require(least_rows >= 0 && std::isfinite(least_rows),
           "min_cluster_size must be finite and not negative, but is ", least_rows);
   require(options.mixture.fixed.empty(), "a clustering takes no mixture with fixed parameters");
-  Runtime runtime(control);
-  const Plan plan = make_plan(data, options.mixture, runtime,
-                              {.least_groups = wanted, .sample_rows = kMostClusteringRows});
+  const Plan plan = make_plan(
+      data, options.mixture, runtime,
+      {.least_groups = wanted, .sample_rows = kMostClusteringRows, .samples_wide_data = false});
   const bool is_open = leaves_components_open(options.mixture);
+  if (plan.is_wide) return cluster_wide(plan, data, options, is_open, runtime);
   Clusterer clusterer(is_open ? plan_for_joining(plan) : plan, data, runtime);
   ClusteringSummary summary;
   summary.mixture =

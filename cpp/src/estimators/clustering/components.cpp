@@ -19,8 +19,6 @@ constexpr Index kFewestSeeds = 48, kMostSeeds = 256;
 /// Each seed needs so many rows, and gets so many where there are enough.
 constexpr double kLeastRowsPerSeed = 12;
 constexpr Index kRowsPerSeed = 171;
-/// Beyond so many columns the covariances are diagonal.
-constexpr Index kMostCorrelatedColumns = 128;
 /// Up to so many starts are made, while each has cost less than its share of so many multiply-adds.
 constexpr Index kMostStarts = 4;
 constexpr double kWorkForStarts = 2e7;

@@ -21,7 +21,7 @@ constexpr Index kFarRowsAdded = 64;
 void check_options(const Data& data, const KMeansOptions& options) {
   const Index k = options.n_clusters;
   require(k >= 1, "n_clusters must be at least 1, not ", k);
-  check_limits(k, data.columns());
+  check_matrix_limit(k, data.columns());
   require(options.max_iter >= 1, "max_iter must be at least 1, not ", options.max_iter);
   require(options.n_init.value_or(1) >= 1, "n_init must be at least 1");
   require(options.inner_iter.value_or(1) >= 1, "inner_iter must be at least 1");
@@ -148,7 +148,7 @@ class Fit {
     model.metric = options_.metric;
     model.centres = map.restore(take_rows(run.clusters.centres, order));
     model.informative_columns = map.kept;
-    if (map.drops_some()) model.slopes = map.slopes;
+    if (map.drops_some()) model.slopes = map.slopes();
     for (const Index j : order) {
       if (options_.per_cluster || model.factors.empty())
         model.factors.push_back(run.clusters.factor(j));

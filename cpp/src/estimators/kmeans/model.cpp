@@ -58,7 +58,7 @@ void KMeansModel::validate() const {
   const std::vector<Index>& columns = informative_columns;
   const Index d = std::ssize(columns);
   require(centres.size() > 0 && centres.allFinite(), "the model needs finite centres");
-  check_limits(centres.rows(), centres.cols());
+  check_matrix_limit(centres.rows(), centres.cols());
   require(d > 0 && columns.front() >= 0 && columns.back() < centres.cols() &&
               std::ranges::adjacent_find(columns, std::greater_equal{}) == columns.end(),
           "the informative columns must be ascending columns of the centres");

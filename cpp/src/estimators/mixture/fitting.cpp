@@ -4,6 +4,9 @@
 
 #include "em/iterate.hpp"
 #include "estimators/mixture/selection.hpp"
+#include "estimators/wide/wide.hpp"
+#include "mixscout/limits.hpp"
+#include "model/factors.hpp"
 #include "search/given_start.hpp"
 #include "search/search.hpp"
 
@@ -61,10 +64,14 @@ bool run_em(const Plan& plan, const RowSet& rows, Fit& fit, Assignment assignmen
   // Under the book's rule it is SEM that removes classes, if it runs.
   const bool has_sized =
       plan.objective.criterion == Criterion::none && options.algorithm == Algorithm::sem;
+  // Weak factors settle slowly, and those that nobody asked for need not settle to the last digit.
+  const Index n_loadings =
+      options.covariance_models.empty() ? fit.mixture.n_columns() * fit.mixture.model.n_factors : 0;
+  const double tolerance = options.tol * static_cast<double>(std::max<Index>(n_loadings, 1));
   const Status status = iterate(rows, plan.objective, fit,
                                 {.max_steps = options.max_iter - 1,
                                  .assignment = assignment,
-                                 .tolerance = options.tol * rows.weight(),
+                                 .tolerance = tolerance * rows.weight(),
                                  .accelerate_after = options.tol == 0 ? kNever : plain_steps,
                                  .least_k = has_sized ? kNever : plan.least_k,
                                  .stage = stage});
@@ -114,6 +121,15 @@ Outcome follow_starts(const Plan& plan, const RowSet& rows, TrialLog& log) {
     }
   }
   return best;
+}
+
+/// Throws std::invalid_argument if the limit on matrices may have decided the number of components.
+void check_room_to_grow(const Plan& plan, const Fit& fit) {
+  const Index k = fit.k();
+  if (plan.is_k_given || !has_covariances(fit.mixture) ||
+      k >= std::min(plan.options.max_components.value_or(kMaxComponents), kMaxComponents))
+    return;
+  check_matrix_limit(k + 1, plan.profile().map.n_columns(), fit.mixture.model);
 }
 
 /// A component below the automatic least size is the user's choice of k, and no fault of the fit.
@@ -167,7 +183,8 @@ MixtureSummary run_plan(const Plan& plan, const Data& data, Runtime& runtime,
   TrialLog log;
   Outcome outcome;
   if (searches) {
-    Fit fit = search(plan, compared, log);
+    Fit fit = plan.is_wide ? search_wide(plan, data, compared, log) : search(plan, compared, log);
+    if (!plan.is_wide) check_room_to_grow(plan, fit);
     if (table.is_complete && is_trimmed) e_step(all, plan.objective, fit);
     outcome = final_run(plan, rows, std::move(fit), plan.options.seed);
   } else {
@@ -182,6 +199,7 @@ MixtureSummary run_plan(const Plan& plan, const Data& data, Runtime& runtime,
       plan.options.start.n_components() > 0 || plan.options.seeding == Seeding::given;
   summary.mixture =
       start_fixes_order ? std::move(outcome.fit.mixture) : in_canonical_order(outcome.fit.mixture);
+  summary.mixture = without_spare_factors(std::move(summary.mixture));
   summary.selection = selection_of(plan, data, compared, log, summary.mixture, assignments);
   summary.termination = runtime.termination(termination);
 

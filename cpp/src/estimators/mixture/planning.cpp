@@ -18,6 +18,12 @@ namespace {
 constexpr Index kWorkingRows = 2048, kRowsPerComponent = 40, kRowsPerColumn = 60;
 /// Data of up to so many rows is searched whole.
 constexpr Index kWholeRows = 4 * kWorkingRows;
+/// A search of wide data reads the rows in place, and its sample only describes the columns.
+constexpr Index kWideRows = 384;
+/// A row with m gaps costs a full covariance m^3. Beyond this on average, the data counts as wide.
+constexpr double kMostGapCost = 2000;
+/// An open rank stands for each number of factors up to this, and then for every other one.
+constexpr Index kEveryRankUpTo = 12, kMostListedRank = 32;
 /// Enough for a fit that takes nothing from the profile.
 constexpr Index kTokenRows = 16;
 /// Plain maximum likelihood with k given has the most optima, and the cheapest rounds.
@@ -32,6 +38,22 @@ Route route_of(const MixtureOptions& options) {
   return names_start || options.criterion == Criterion::none ? Route::follow : Route::search;
 }
 
+bool states_full_covariances(const MixtureOptions& options) {
+  const std::vector<Matrix>& precisions = options.start.precisions;
+  return (!precisions.empty() && !Covariance(precisions[0]).is_diagonal()) ||
+         std::ranges::any_of(options.covariance_models, [](CovarianceModel model) {
+           return !model.is_diagonal() && !model.has_factors();
+         });
+}
+
+bool searches_subspace(const Plan& plan) { return plan.is_wide && plan.route == Route::search; }
+
+bool has_costly_gaps(const Prepared& prepared) {
+  return prepared.profile.has_missing &&
+         prepared.table.values.array().isNaN().rowwise().count().cast<double>().cube().mean() >
+             kMostGapCost;
+}
+
 Preparation preparation_for(const Data& data, const Plan& plan, const Purpose& purpose) {
   const MixtureOptions& options = plan.options;
   const Index d = data.columns();
@@ -42,12 +64,14 @@ Preparation preparation_for(const Data& data, const Plan& plan, const Purpose& p
   const bool is_start_whole =
       start.mixture ||
       (start.means.size() > 0 && start.weights.size() > 0 && !start.precisions.empty());
+  const bool correlates = d <= kMostCorrelatedColumns || states_full_covariances(options);
   Preparation preparation;
   preparation.table_rows =
       has_ridge && is_start_whole
           ? kTokenRows
           : std::max({kWorkingRows, kRowsPerComponent * k,
-                      static_cast<Index>(std::bit_floor<std::size_t>(kRowsPerColumn * d))});
+                      static_cast<Index>(std::bit_floor<std::size_t>(
+                          kRowsPerColumn * (correlates ? d : kMaxNarrowColumns)))});
   const Index n_rows =
       data.source != nullptr ? std::numeric_limits<Index>::max() : data.samples.rows;
   preparation.survey = survey_request(plan.family);
@@ -64,8 +88,17 @@ Preparation preparation_for(const Data& data, const Plan& plan, const Purpose& p
   } else if (has_ridge) {
     // A redundant column is then part of the model, as in scikit-learn.
     preparation.redundancy = Redundancy::none;
+  } else if (!correlates) {
+    preparation.redundancy = Redundancy::copies;
   }
   if (searches) preparation.whole_rows = kWholeRows;
+  if (searches_subspace(plan)) {
+    // Combinations show only in more than 2 d rows.
+    preparation.table_rows = std::max(kWideRows, correlates ? 3 * d : 0);
+    preparation.whole_rows = 0;
+    preparation.survey.n_sampled =
+        std::max(2 * preparation.table_rows, purpose.samples_wide_data ? purpose.sample_rows : 0);
+  }
   preparation.with_labels = purpose.proportions.has_value();
   // The book takes weights as they are.
   preparation.weighs_evidence =
@@ -74,21 +107,48 @@ Preparation preparation_for(const Data& data, const Plan& plan, const Purpose& p
   return preparation;
 }
 
+/// Each open rank becomes a list of them, as far as factors have fewer parameters than
+/// correlations.
+std::vector<CovarianceModel> with_ranks_listed(const std::vector<CovarianceModel>& models,
+                                               Index d) {
+  std::vector<CovarianceModel> listed;
+  for (CovarianceModel model : models) {
+    if (model.n_factors != CovarianceModel::kAnyRank) {
+      listed.push_back(model);
+      continue;
+    }
+    for (Index rank = 1;
+         rank == 1 || (rank <= kMostListedRank && (d - rank) * (d - rank) >= d + rank);
+         rank += rank < kEveryRankUpTo ? 1 : 2) {
+      model.n_factors = rank;
+      listed.push_back(model);
+    }
+  }
+  return listed;
+}
+
 std::vector<CovarianceModel> models_for(const Plan& plan) {
   const MixtureOptions& options = plan.options;
   if (!has_covariances(plan.family)) return {CovarianceModel::parse("VVI")};
-  if (!options.covariance_models.empty()) return options.covariance_models;
+  const Index d = plan.profile().d();
+  const bool chooses_rank = searches_subspace(plan) && d > kMaxNarrowColumns;
+  if (!options.covariance_models.empty())
+    return chooses_rank ? options.covariance_models
+                        : with_ranks_listed(options.covariance_models, d);
   if (!options.start.precisions.empty()) {
     return {CovarianceModel::parse(Covariance(options.start.precisions[0]).is_diagonal() ? "VVI"
                                                                                          : "VVV")};
   }
   std::vector<CovarianceModel> models = CovarianceModel::unit_free();
-  const Index d = plan.profile().d();
+  const bool is_too_wide = plan.profile().map.n_columns() > kMostCorrelatedColumns;
   // One column leaves only the volume to choose, and correlations need more rows than columns.
   std::erase_if(models, [&](CovarianceModel model) {
     return (d == 1 && model.code() != "EEI" && model.code() != "VVI") ||
-           (!model.is_diagonal() && plan.prepared->table.rows() <= d + 2);
+           (!model.is_diagonal() && (is_too_wide || plan.prepared->table.rows() <= d + 2));
   });
+  for (const char* code : {"EEE+", "VEV+", "VVV+"}) {
+    if (chooses_rank) models.push_back(CovarianceModel::parse(code));
+  }
   return models;
 }
 
@@ -112,11 +172,18 @@ bool takes_proportions_from_unlabelled(Proportions proportions, const Survey& su
 
 void bound_components(Plan& plan, Index least_groups) {
   const MixtureOptions& options = plan.options;
-  const Index d = plan.profile().map.slopes.rows();
+  const Index d = plan.profile().map.n_columns();
   const Index k = options.n_components.value_or(0);
   plan.is_k_given = k > 0;
   plan.least_k = std::max<Index>({k, plan.n_classes, fewest_components(plan.family)});
   check_limits(plan.least_k, d);
+  Index most_held = kMaxComponents;
+  // A search in a subspace holds no matrices until it has its components, and checks them then.
+  for (const CovarianceModel model : plan.models) {
+    if (!has_covariances(plan.family) || searches_subspace(plan)) break;
+    check_matrix_limit(plan.least_k, d, model);
+    most_held = std::min(most_held, most_components(d, model));
+  }
   const Index n_groups = plan.n_classes + least_groups;
   const Index allowed = k > 0 ? k : options.max_components.value_or(n_groups);
   require(allowed >= n_groups, k > 0 ? "n_components" : "max_components", " (", allowed,
@@ -126,8 +193,9 @@ void bound_components(Plan& plan, Index least_groups) {
               static_cast<double>(k) * least_rows <= plan.prepared->stands_for,
           "the rows cannot fill ", k, " components of min_component_size ", least_rows);
   const Index affordable =
-      std::min({options.max_components.value_or(kMaxComponents), kMaxComponents,
-                kMaxCovarianceCells / (d * d), plan.prepared->table.rows()});
+      std::min({options.max_components.value_or(kMaxComponents), most_held,
+                plan.is_wide && !plan.prepared->table.is_complete ? plan.prepared->survey.rows
+                                                                  : plan.prepared->table.rows()});
   plan.most_k = k > 0 ? k : std::max(plan.least_k, affordable);
 }
 
@@ -211,8 +279,18 @@ Plan make_plan(const Data& data, const MixtureOptions& options, Runtime& runtime
   plan.options = with_start_resolved(options);
   plan.route = route_of(plan.options);
   plan.family = blank_mixture(options);
-  plan.prepared =
-      std::make_shared<Prepared>(prepare(data, preparation_for(data, plan, purpose), runtime));
+  const bool may_be_wide = is_elliptical(plan.family) && options.fixed.empty();
+  plan.is_wide = may_be_wide && data.columns() > kMaxNarrowColumns;
+  const auto prepare_data = [&] {
+    plan.prepared =
+        std::make_shared<Prepared>(prepare(data, preparation_for(data, plan, purpose), runtime));
+  };
+  prepare_data();
+  if (plan.is_wide && plan.profile().d() <= kMaxNarrowColumns) {
+    plan.is_wide = false;
+    if (plan.route == Route::search) prepare_data();
+  }
+  plan.is_wide |= may_be_wide && has_costly_gaps(*plan.prepared);
   plan.family = restricted(plan.family, plan.profile().map.kept);
   add_known(options, plan);
   if (options.noise) plan.family.noise = noise_around(plan.profile());

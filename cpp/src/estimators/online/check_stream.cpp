@@ -4,6 +4,7 @@
 #include "base/require.hpp"
 #include "mixscout/online.hpp"
 #include "model/components.hpp"
+#include "model/factors.hpp"
 
 namespace mixscout {
 namespace {
@@ -16,7 +17,12 @@ bool suits(const Moments& moments, const Mixture& mixture, Covariance::Form form
   const Index d = mixture.n_columns();
   const bool has_shape = has_covariances(mixture) ? Covariance(moments.scatter).has_shape(form, d)
                                                   : moments.scatter.size() == 0;
-  return has_shape && is_amount(moments.mass) && moments.mean.size() == d &&
+  const Matrix& probes = moments.probes;
+  const bool has_sketch =
+      (probes.size() == 0 || (is_sketched(mixture.model, d) && probes.rows() == d)) &&
+      moments.products.rows() == probes.rows() && moments.products.cols() == probes.cols() &&
+      probes.allFinite() && moments.products.allFinite();
+  return has_shape && has_sketch && is_amount(moments.mass) && moments.mean.size() == d &&
          moments.mean.allFinite() && moments.scatter.allFinite() &&
          is_amount(moments.mean_weight) && moments.averages.allFinite() &&
          moments.averages.size() ==
@@ -57,7 +63,8 @@ void Stream::validate() const {
   require(std::ssize(components) == mixture.n_components(),
           "the stream needs statistics for each component");
   const bool are_diagonal =
-      mixture.model.is_diagonal() && Covariance(components[0].scatter).is_diagonal();
+      is_sketched(mixture.model, d) ||
+      (mixture.model.is_diagonal() && Covariance(components[0].scatter).is_diagonal());
   const auto form = are_diagonal ? Covariance::Form::diagonal : Covariance::Form::full;
   require(std::ranges::all_of(
               components, [&](const Moments& moments) { return suits(moments, mixture, form); }) &&

@@ -49,7 +49,8 @@ void set_floor(Stream& stream, const Plan& plan) {
   if (!has_covariances(mixture)) {
     // A rate of 0 is known, and no guide to the others.
     const Matrix positive = (mixture.means.array() > 0).select(mixture.means, 1);
-    stream.floor = (plan.profile().map.slopes * plan.objective.prior.floor)
+    stream.floor = plan.profile()
+                       .map.extend(plan.objective.prior.floor)
                        .cwiseMin(positive.colwise().minCoeff().transpose());
     return;
   }

@@ -7,17 +7,21 @@
 #include "em/e_step.hpp"
 #include "em/m_step.hpp"
 #include "engine/value_checks.hpp"
+#include "mixscout/limits.hpp"
 
 namespace mixscout {
 namespace {
 
-/// Correlations are kept as long as any model on offer could come to need them.
+/// Correlations are kept as long as any model on offer could come to need them, unless the data
+/// is wide.
 MomentOrder order_of(const Stream& stream) {
   const Mixture& mixture = stream.summary.mixture;
   if (!has_covariances(mixture)) return moment_order(mixture);
   const std::vector<CovarianceModel>& models = stream.options.covariance_models;
-  const bool are_diagonal = mixture.model.is_diagonal() && !models.empty() &&
-                            std::ranges::all_of(models, &CovarianceModel::is_diagonal);
+  const bool are_diagonal =
+      mixture.model.is_diagonal() &&
+      (mixture.n_columns() > kMaxNarrowColumns ||
+       (!models.empty() && std::ranges::all_of(models, &CovarianceModel::is_diagonal)));
   return are_diagonal ? MomentOrder::diagonal : MomentOrder::full;
 }
 
@@ -37,7 +41,7 @@ double complete_log_likelihood(const Statistics& statistics, const Mixture& mixt
   double deviance = 0;
   for (Index j = 0; j < mixture.n_components(); ++j) {
     const Moments& moments = statistics.components[j];
-    const Matrix& covariance = mixture.covariances[j];
+    const Matrix covariance = Covariance(mixture.covariances[j]).in_form(form_of(mixture.model));
     const Matrix scatter = Covariance(moments.scatter).in_form(Covariance(covariance).form());
     deviance += (moments.mass * Covariance(covariance).log_determinant()) +
                 Covariance(covariance).inverse().cwiseProduct(scatter).sum();
@@ -55,6 +59,8 @@ Statistics statistics_of(const Stream& stream, const Samples& rows, Runtime& run
       {.assignment = is_hard ? Assignment::hard : Assignment::soft, .order = order_of(stream)});
   for (Moments& moments : statistics.components) {
     if (moments.scatter.size() > 0) add_to_diagonal(moments.scatter, moments.mass * stream.floor);
+    if (moments.probes.size() > 0)
+      moments.products += (moments.mass * stream.floor).asDiagonal() * moments.probes;
   }
   return statistics;
 }
@@ -89,6 +95,8 @@ void estimate_model(Stream& stream) {
 void choose_covariance_model(Stream& stream, const std::vector<CovarianceModel>& models) {
   Mixture& mixture = stream.summary.mixture;
   if (!has_covariances(mixture) || models.size() < 2) return;
+  // On wide data the running statistics are enough for their own model only.
+  if (mixture.n_columns() > kMaxNarrowColumns) return;
   const std::vector<Index> columns = mixture.informative_columns.empty()
                                          ? first_indices(mixture.n_columns())
                                          : mixture.informative_columns;

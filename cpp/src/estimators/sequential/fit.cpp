@@ -54,7 +54,8 @@ Prepared prepare_labelled(const Samples& samples, const SequentialOptions& optio
   require(sizes.size() > 0, "no row is labelled: label at least one row of each known class");
   for (Index j = 0; j < sizes.size(); ++j)
     require(sizes[j] > 0, "class ", j, " has no labelled row");
-  check_limits(sizes.size() + std::min(options.max_new_classes, samples.rows), samples.columns);
+  check_matrix_limit(sizes.size() + std::min(options.max_new_classes, samples.rows),
+                     samples.columns);
   return prepared;
 }
 

@@ -20,7 +20,7 @@ std::vector<Index> checked_columns(const NormalClasses& classes) {
               classes.sizes.size() == classes.means.rows() && classes.sizes.allFinite() &&
               classes.sizes.minCoeff() > 0,
           "the classes need finite means, each with a positive size");
-  check_limits(classes.means.rows(), d);
+  check_matrix_limit(classes.means.rows(), d);
   require(classes.covariance.rows() == d && classes.covariance.cols() == d &&
               classes.covariance.allFinite() && classes.covariance.diagonal().minCoeff() > 0,
           "the classes need a finite covariance that fits their means");

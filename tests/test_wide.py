@@ -1,0 +1,169 @@
+"""Default fits to data of many columns."""
+
+import tracemalloc
+
+import dask.array as da
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import adjusted_rand_score
+
+import mixscout as ms
+from bench.wide_data import own_factors, round_embeddings, uneven_embeddings
+
+both = pytest.mark.parametrize("kind", [ms.GaussianMixture, ms.MixtureClustering])
+
+
+def embeddings_of_1536(rng):
+    return round_embeddings(rng, 200, 1536, 4)
+
+
+def groups_with_their_own_factors(rng):
+    return own_factors(rng, 2000, 100, 10)
+
+
+def embeddings_like_those_of_text(rng):
+    return uneven_embeddings(rng, 1500, 200, 6)
+
+
+def one_uneven_group(rng):
+    return uneven_embeddings(rng, 600, 200, 1)
+
+
+def pure_noise(rng):
+    return rng.normal(size=(60, 2000)), np.zeros(60, int)
+
+
+def groups_in_two_columns_of_many(rng):
+    y, X = rng.integers(3, size=900), rng.normal(size=(900, 200))
+    X[:, [5, 9]] += 8 * (y[:, None] == [1, 2])
+    return X, y
+
+
+def half_of_the_cells_missing(rng):
+    X, y = round_embeddings(rng, 600, 150, 4)
+    return np.where(rng.random(X.shape) < 0.5, np.nan, X), y
+
+
+def half_of_fifty_columns_missing(rng):
+    y = rng.integers(3, size=500)
+    X = 1.5 * rng.normal(size=(3, 50))[y] + rng.normal(size=(500, 50))
+    return np.where(rng.random(X.shape) < 0.5, np.nan, X), y
+
+
+def yes_or_no_columns(rng):
+    y = rng.integers(4, size=600)
+    return (rng.random((600, 200)) < rng.beta(1, 3, (4, 200))[y]).astype(float), y
+
+
+def assert_found(y, labels):
+    assert len(np.unique(labels)) == len(np.unique(y))
+    assert adjusted_rand_score(y, labels) >= 0.95
+
+
+@both
+@pytest.mark.parametrize("case", [embeddings_of_1536, groups_with_their_own_factors])
+def test_everyday_case_on_ten_seeds(kind, case):
+    for seed in range(10):
+        X, y = case(np.random.default_rng(seed))
+        assert_found(y, kind(random_state=seed).fit(X).labels_)
+
+
+@both
+@pytest.mark.parametrize(
+    "case",
+    [
+        embeddings_like_those_of_text,
+        one_uneven_group,
+        pure_noise,
+        groups_in_two_columns_of_many,
+        half_of_the_cells_missing,
+        half_of_fifty_columns_missing,
+        yes_or_no_columns,
+    ],
+)
+def test_other_kinds_of_wide_data(kind, case):
+    for seed in range(2):
+        X, y = case(np.random.default_rng(seed))
+        assert_found(y, kind(random_state=seed).fit(X).labels_)
+
+
+@both
+def test_the_widest_data_needs_no_square_array(kind):
+    X, y = round_embeddings(np.random.default_rng(0), 60, 8192, 3)
+    X[:, 0], X[:, 1] = 1, -2 * X[:, 2]
+    tracemalloc.start()
+    model = kind(random_state=0).fit(X)
+    model.summary()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8192**2
+    assert_found(y, model.predict(X))
+    mixture = model._model.mixture
+    assert len(mixture.informative_columns) == 8190
+    assert mixture.slopes.size == 0
+    assert_allclose(mixture.means[:, 1], -2 * mixture.means[:, 2])
+
+
+@both
+def test_far_rows_are_set_aside(kind):
+    X, y = own_factors(np.random.default_rng(0), 900, 150, 3)
+    X[:3] *= [[30], [1e4], [1e30]]
+    model = kind(random_state=0).fit(X)
+    assert_array_equal(np.flatnonzero(model.outliers_), [0, 1, 2])
+    assert_found(y[3:], model.labels_[3:])
+
+
+@both
+def test_layout_threads_and_dask_change_nothing(kind):
+    X, y = uneven_embeddings(np.random.default_rng(0), 2500, 130, 4)
+    plain = kind(random_state=0, n_threads=1).fit(X)
+    other = kind(random_state=0, n_threads=3).fit(np.asfortranarray(X, dtype=float))
+    assert_array_equal(plain.predict_proba(X), other.predict_proba(X))
+    assert_found(y, kind(random_state=0).fit(da.from_array(X, (700, -1))).predict(X))
+
+
+@pytest.mark.parametrize("covariance_type", ["auto", "diag", "spherical", "tied", "full"])
+def test_a_stated_size_and_model(covariance_type):
+    X, y = round_embeddings(np.random.default_rng(0), 1000, 80, 5)
+    mixture = ms.GaussianMixture(5, covariance_type=covariance_type, random_state=0)
+    assert_found(y, mixture.fit(X).labels_)
+    clustering = ms.MixtureClustering(mixture=mixture, random_state=0).fit(X)
+    assert_found(y, clustering.labels_)
+    assert_allclose(clustering.mixture_.means_, mixture.means_)
+
+
+def test_the_bounds_on_the_number_of_groups_hold():
+    X, _ = round_embeddings(np.random.default_rng(0), 400, 150, 5)
+    assert ms.GaussianMixture(max_components=3, random_state=0).fit(X).n_components_ == 3
+    for k in (2, 9):
+        assert ms.GaussianMixture(k, random_state=0).fit(X).n_components_ == k
+        assert len(set(ms.MixtureClustering(n_clusters=k, random_state=0).fit(X).labels_)) == k
+
+
+def test_a_few_labels():
+    X, y = uneven_embeddings(np.random.default_rng(0), 800, 1100, 4)
+    labels = np.where(np.arange(len(y)) < 40, y, -1)
+    model = ms.MixtureClassifier(random_state=0).fit(X, labels)
+    assert len(model.new_classes_) == 0
+    assert np.mean(model.transduction_ == y) > 0.98
+
+
+def test_a_stream_of_wide_chunks_keeps_no_square_statistics():
+    X, y = round_embeddings(np.random.default_rng(0), 600, 300, 3)
+    model = ms.GaussianMixture(random_state=0)
+    for chunk in np.array_split(X, 6):
+        model.partial_fit(chunk)
+    assert_found(y, model.predict(X))
+    assert model._state["stream"].statistics.components[0].scatter.shape == (300, 1)
+
+
+def test_the_limit_on_matrices_binds_only_models_that_hold_them():
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(rng.gamma(2, 2, (40, 1000))[np.arange(400) % 40])
+    assert ms.PoissonMixture(40, random_state=0).fit(counts).n_components_ == 40
+    X, y = round_embeddings(rng, 400, 2000, 10)
+    assert_found(y, ms.GaussianMixture(covariance_type="diag", random_state=0).fit(X).labels_)
+    for k in (10, "auto"):
+        with pytest.raises(ValueError, match="10 components of 2000 columns are past the limit"):
+            ms.GaussianMixture(k, covariance_type="full", random_state=0).fit(X)
