@@ -154,7 +154,7 @@ class BaseMixture(DensityMixin, Estimator):
         table = self._read_training(X, sample_weight)
         options = self._options(table)
         with self._watch() as control:
-            if isinstance(table, MemoryTable):
+            if type(table) is MemoryTable:  # The others label their rows in parts.
                 fit, *rows = table.fit(_core.fit_and_assign, options, control)
             else:
                 fit, rows = table.fit(_core.fit_mixture, options, control), []
