@@ -25,6 +25,7 @@ nav:
   - Start: index.md
   - worked-frame.md
   - worked-cells.md
+  - worked-embeddings.md
   - gallery.md
   - clustering.md
   - mixtures.md

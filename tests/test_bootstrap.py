@@ -144,6 +144,15 @@ def test_frames_gaps_noise_and_redundant_columns():
     assert errors["noise_weight_"] < 0.01
 
 
+def test_wide_rows_have_errors_for_all_but_their_matrices():
+    rng = np.random.default_rng(0)
+    X = rng.normal(3 * (np.arange(400) % 2)[:, None], 1, (400, 80))
+    X += rng.normal(size=(400, 2)) @ rng.normal(size=(2, 80))
+    errors = errors_of(ms.GaussianMixture(2, n_factors=2, random_state=0), X, 30)
+    assert set(errors) == {"weights_", "means_", "noise_variances_"}
+    assert np.median(errors["means_"] / X[::2].std(axis=0)) == pytest.approx(200**-0.5, rel=0.15)
+
+
 def test_a_fixed_value_has_no_error():
     model = ms.GaussianMixture(2, means_init=[[0.1, 0.1]], fixed={"means": [0]}, random_state=0)
     errors = errors_of(model, two_groups(), 10)["means_"]

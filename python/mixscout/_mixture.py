@@ -48,7 +48,7 @@ _OF_THE_ROWS: dict[str, Any] = {
 }
 _ESTIMATES = (
     *("weights_", "noise_weight_", "means_", "rates_", "covariances_", "scales_", "df_"),
-    *("probabilities_", "dispersions_"),
+    *("noise_variances_", "probabilities_", "dispersions_"),
 )
 
 

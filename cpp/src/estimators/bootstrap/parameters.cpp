@@ -11,8 +11,8 @@ namespace {
 using namespace resampling;
 
 /// In log-likelihood, whatever the number of rows: a parameter that is one standard error from its
-/// optimum costs 1/2. Stopping sooner would hold the estimates near the start.
-constexpr double kTolerance = 1e-3;
+/// optimum costs 1/2. Stopping much sooner would hold the estimates near the start.
+constexpr double kTolerancePerParameter = 1e-4;
 constexpr Index kMostSteps = 1000;
 /// Components are matched on so many rows.
 constexpr Index kMatchedRows = 2048;
@@ -54,7 +54,7 @@ Mixture refitted_to(const Plan& plan, const RowSet& rows, const Mixture& start) 
   iterate(rows, plan.objective, fit,
           {.max_steps = kMostSteps,
            .assignment = assignment,
-           .tolerance = kTolerance,
+           .tolerance = kTolerancePerParameter * static_cast<double>(start.n_parameters() + 1),
            .accelerate_after = 0,
            .spares_starved = true,
            .stage = std::nullopt});
