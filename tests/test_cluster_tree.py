@@ -104,3 +104,12 @@ def test_solutions_hold_a_coarse_level_far_from_the_choice():
 def test_clusters_are_numbered_by_size():
     X, _ = blobs(np.random.default_rng(0), [100, 400, 50, 200], 4, gap=12)
     assert np.bincount(fit(X).labels_).tolist() == [400, 200, 100, 50]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_more_cluster_is_a_distinct_part_and_not_half_of_the_largest(seed):
+    rng = np.random.default_rng(seed)
+    skewed = rng.exponential(size=(6000, 2))
+    core, shoulder = rng.normal(30, 1, (900, 2)), rng.normal([33.2, 30], 1, (300, 2))
+    model = fit(np.vstack([skewed, core, shoulder]), n_clusters=3)
+    assert np.bincount(model.labels_[:6000]).max() == 6000

@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "checks.hpp"
+#include "grouping/association.hpp"
 #include "grouping/tree.hpp"
 
 namespace mixscout::tests {
@@ -79,6 +80,21 @@ TEST_CASE("grouping: chains of cells are cut at their gaps, and nowhere else") {
 
   const std::vector<Link> large = link_components(layout, layout.masses(), 600, {}, runtime);
   CHECK(std::ranges::count_if(large, &Link::is_cut) == 1);
+}
+
+TEST_CASE("grouping: each column that tells two groups apart counts, but for the first") {
+  const auto association_of = [](Index n_telling) {
+    std::vector<Cell> cells;
+    for (const double side : {0, 1}) {
+      cells.push_back({Vector::Zero(1), Matrix::Ones(1, 1), Vector::Zero(1),
+                       Vector::Constant(1, 1e6), std::vector(4, Vector{{0.5, 0.5}})});
+      std::fill_n(cells.back().levels.begin(), n_telling, Vector{{side, 1 - side}});
+    }
+    return association({std::move(cells), Matrix::Ones(2, 2), Vector::Ones(1)}, {0}, {1});
+  };
+  CHECK(association_of(0) == 0);
+  CHECK(association_of(1) == 0);
+  CHECK(association_of(3) == doctest::Approx(2).epsilon(1e-4));
 }
 
 TEST_CASE("grouping: joins that make no tree are refused") {

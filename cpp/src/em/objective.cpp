@@ -23,12 +23,9 @@ double parameter_penalty(const RowSet& rows, const Objective& objective) {
 }
 
 /// The parameters of shape and orientation that each component has to itself.
-double own_shape_parameters(const Mixture& mixture) {
-  if (!has_covariances(mixture)) return 0;
-  CovarianceModel model = mixture.model;
+double own_shape_parameters(CovarianceModel model, Index d) {
   model.volume = Constraint::equal;
-  return static_cast<double>(model.n_parameters(2, mixture.n_columns()) -
-                             model.n_parameters(1, mixture.n_columns()));
+  return d == 0 ? 0 : static_cast<double>(model.n_parameters(2, d) - model.n_parameters(1, d));
 }
 
 /// What a component of this mass saves of its penalty under shrinkage. The part of its shape that
@@ -37,11 +34,13 @@ double shrinkage_rebate(const RowSet& rows, const Objective& objective, const Mi
                         double mass) {
   const std::optional<Shrinkage>& shrinkage = objective.prior.shrinkage;
   if (!shrinkage) return 0;
-  const Index d = objective.prior.floor.size();
+  const Index d = std::ssize(joint_columns(mixture, objective.prior.floor.size()));
   const double penalty = parameter_penalty(rows, objective);
   const double own = shrinkage->own_share(mixture.model, mass, d);
-  return (own_shape_parameters(mixture) * (penalty - (2 * own))) -
-         (shrinkage->surcharge * static_cast<double>(d) * penalty);
+  const Index n_correlated = shrinkage->n_correlated(d);
+  return (own_shape_parameters(mixture.model, d) * penalty) -
+         (own_shape_parameters(mixture.model, n_correlated) * 2 * own) -
+         (shrinkage->surcharge * static_cast<double>(n_correlated) * penalty);
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ namespace mixscout {
 namespace {
 
 /// In the order of joins, the log of the affinity counts so much beside that of the valley's ratio.
-constexpr double kAffinityWeight = 0.3;
+constexpr double kAffinityWeight = 0.5;
 /// A gap of the first depth begins to make lesser valleys look like lumps, and at the second it
 /// does so in full. The valleys' ratios are then about 0.2 and 0.01.
 constexpr double kClearFrom = 1.2, kClearAt = 3.2;

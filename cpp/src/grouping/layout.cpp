@@ -115,10 +115,31 @@ std::vector<Layout::Plane> Layout::planes_around(Index j, const std::vector<Face
   return planes;
 }
 
+double Layout::divergence(Index a, Index b) const {
+  const Matrix mean = (cells_[a].covariance + cells_[b].covariance) / 2;
+  return Covariance(mean).log_determinant() -
+         (static_cast<double>(blur_.size()) * (log_widths_[a] + log_widths_[b]));
+}
+
 double Layout::offset(Index j, const Components& group, Index unit) const {
   const Vector masses = take(masses_, group).array() + 1;
   const Vector centre = take_rows(centres_, group).transpose() * masses / masses.sum();
   return (centres_.row(j) - centre.transpose()).norm() / widths_[unit];
+}
+
+double Layout::squared_gap(const Components& first, const Components& second) const {
+  Vector gap = Vector::Zero(blur_.size()), variances = gap;
+  for (const Components* group : {&first, &second}) {
+    const double mass = take(masses_, *group).sum();
+    Vector mean = 0 * gap;
+    for (const Index j : *group) mean += masses_[j] / mass * cells_[j].mean;
+    for (const Index j : *group) {
+      const Vector own = Covariance(cells_[j].covariance).variances();
+      variances += masses_[j] / mass * (own + (cells_[j].mean - mean).cwiseAbs2());
+    }
+    gap = mean - gap;
+  }
+  return gap.cwiseAbs2().cwiseQuotient(variances).sum();
 }
 
 double Layout::prominence(Index j, double radius) const {

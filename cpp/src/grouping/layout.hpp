@@ -19,6 +19,7 @@ struct Cell {
   Matrix covariance;
   Matrix residuals;  ///< The rows less the mean. There may be none.
   Vector weights;
+  std::vector<Vector> levels = {};  ///< The probabilities of each categorical column's levels.
 };
 
 /// Two components that touch, one from each of two groups.
@@ -51,8 +52,15 @@ class Layout {
   /// The log of the geometric mean of its deviations, up to a constant.
   [[nodiscard]] double log_width(Index j) const { return log_widths_[j]; }
 
+  /// How unlike two cells' covariances are: twice their term of the Bhattacharyya distance.
+  [[nodiscard]] double divergence(Index a, Index b) const;
+
   /// How far a cell lies from the mean of a group, in deviations of the cell `unit`.
   [[nodiscard]] double offset(Index j, const Components& group, Index unit) const;
+
+  /// The sum over the columns of the squared gap between two groups' means, over their variances
+  /// together. Columns that agree add up, as they do not under the pooled covariance.
+  [[nodiscard]] double squared_gap(const Components& first, const Components& second) const;
 
   /// The log of the density at a cell's mean over the greatest at so many of its deviations from
   /// it, along each column and toward each cell that it touches. It is high at a peak, and 0 on a

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/indexing.hpp"
+#include "grouping/association.hpp"
 
 namespace mixscout {
 namespace {
@@ -16,6 +17,9 @@ constexpr double kOfStrongestFace = 0.1, kOfOwnRows = 0.005;
 constexpr double kRatioPerOverlap = 6;
 /// A valley's depth is at most this for each standard error beyond JoiningRule::least_z().
 constexpr double kDepthPerZ = 0.25;
+/// A group of under half its neighbour's mass may be a lump in its tail: the ratio that a valley
+/// needs falls as this power of the mass.
+constexpr double kPowerOfMass = 0.15;
 
 /// From this difference in log density, and this squared distance between the centres, an edge
 /// counts in full. Otherwise it may lie within a chain of components, or between shells of a tail.
@@ -24,6 +28,13 @@ constexpr double kFullContrast = 1.5, kFullSquaredOffset = 2;
 constexpr double kLeastContrast = 0.1, kLeastOffsetFactor = 0.15;
 /// The affinity of neighbouring classes that are told apart with few errors.
 constexpr double kUsualAffinity = 0.33;
+/// The Layout::squared_gap() of normal groups 5 deviations apart.
+constexpr double kUsualSquaredGap = 12.5;
+/// Chains of components, whose links look like edges, are common in two columns and rare from so
+/// many. There, covariances that diverge so much count in place of a contrast, and an edge may be
+/// less sharp by the root of the spacing over that of a skewed group's pieces, up to a limit.
+constexpr double kManyColumns = 8, kFullDivergence = 0.4;
+constexpr double kSpacingOfPieces = 0.4, kMostForSpacing = 1.3;
 
 constexpr double kLeastKnotRows = 20;
 /// So many of its deviations from a knot, the density has fallen by this factor on every side.
@@ -38,7 +49,7 @@ constexpr double kDepthPerLogWidth = 3;
 struct Separation::Pair {
   const Components &smaller, &larger;
   double smaller_mass, larger_mass, shared;
-  Face face;  ///< The strongest, from the smaller.
+  std::vector<Face> faces;  ///< From the smaller, the strongest first.
 };
 
 Separation::Separation(const Layout& layout, const JoiningRule& rule)
@@ -68,6 +79,25 @@ std::vector<Face> Separation::faces(const Components& first, const Components& s
   return found;
 }
 
+// A large group makes the kernel too wide for a narrow valley, so the components that touch are
+// tried alone as well.
+Valley Separation::valley(const Pair& pair) const {
+  const Valley whole = layout_.valley(pair.smaller, pair.larger, pair.faces, rule_.smoothing);
+  const auto touching = [&](Components group, Index Face::* side) {
+    std::erase_if(group, [&](Index j) {
+      return layout_.masses()[j] == 0 || std::ranges::count(pair.faces, j, side) == 0;
+    });
+    return group;
+  };
+  const Components first = touching(pair.smaller, &Face::first);
+  const Components second = touching(pair.larger, &Face::second);
+  if (first.empty() || second.empty() || (first == pair.smaller && second == pair.larger))
+    return whole;
+  const Valley near = layout_.valley(first, second, pair.faces, rule_.smoothing);
+  if (near.z <= JoiningRule::least_z(layout_) || near.ratio >= whole.ratio) return whole;
+  return {near.ratio, std::max(near.z, whole.z)};
+}
+
 // The part of its rows that a component shares with the other group, for the one that shares most.
 // One row is added, so that a few rows cannot show that there is no overlap.
 double Separation::overlap(const Pair& pair) const {
@@ -84,18 +114,21 @@ double Separation::overlap(const Pair& pair) const {
   return found;
 }
 
-double Separation::edge_depth(const Pair& pair) const {
-  const auto [a, b] = pair.face;
+double Separation::edge_depth(const Pair& pair, const Link& link) const {
+  const auto [a, b] = link.face;
+  const auto d = static_cast<double>(layout_.blur().size());
+  const double many = std::clamp(std::log(d / 2) / std::log(kManyColumns / 2), 0.0, 1.0);
   const double contrast = std::abs(layout_.log_peak(a) - layout_.log_peak(b)) + kLeastContrast;
+  const double unlike =
+      (contrast / kFullContrast) + (many * layout_.divergence(a, b) / kFullDivergence);
   const double offset = layout_.offset(a, {b}, layout_.log_width(a) > layout_.log_width(b) ? a : b);
-  const double relative =
-      affinity(pair.shared, pair.smaller_mass, pair.larger_mass) / kUsualAffinity;
+  const double for_spacing = std::min(std::sqrt(link.spacing / kSpacingOfPieces), kMostForSpacing);
   const double ceiling = rule_.overlap *
                          std::clamp(offset * offset / kFullSquaredOffset, kLeastOffsetFactor, 1.0) *
-                         std::sqrt(std::min(1.0, contrast / kFullContrast) *
+                         std::sqrt(std::min(1.0, unlike) *
                                    std::min(1.0, pair.smaller_mass / n_rows_ / rule_.substantial) *
-                                   std::max(1.0, rule_.few_rows / n_rows_)) /
-                         std::cbrt(std::clamp(relative, 0.1, 10.0));
+                                   std::max(1.0, rule_.few_rows / n_rows_)) *
+                         std::pow(for_spacing, many) / std::cbrt(link.contact);
   return std::log(ceiling / overlap(pair));
 }
 
@@ -104,8 +137,8 @@ double Separation::knot_depth(const Pair& pair) const {
   const bool is_small = pair.smaller_mass < rule_.substantial * n_rows_;
   const Index knot =
       is_small ? std::ranges::max(pair.smaller, {}, [&](Index j) { return layout_.log_peak(j); })
-               : pair.face.first;
-  const Index around = pair.face.second;
+               : pair.faces[0].first;
+  const Index around = pair.faces[0].second;
   if (layout_.masses()[knot] < kLeastKnotRows ||
       layout_.log_peak(knot) < layout_.log_peak(around) + 1)
     return rule_.depth_of(1);
@@ -121,19 +154,26 @@ Link Separation::measure(const Components& first, const Components& second) cons
   const double first_mass = take(layout_.masses(), first).sum();
   const double second_mass = take(layout_.masses(), second).sum();
   if (first_mass > second_mass) return measure(second, first);
-  const std::vector<Face> boundary = faces(first, second);
-  if (first_mass == 0) return {boundary[0], rule_.depth_of(1)};
-  const Pair pair{first,      second, first_mass, second_mass, contacts_(first, second).sum(),
-                  boundary[0]};
+  const Pair pair{
+      first, second, first_mass, second_mass, contacts_(first, second).sum(), faces(first, second)};
+  if (first_mass == 0) return {.face = pair.faces[0], .depth = rule_.depth_of(1), .spacing = 0};
+  Link link{.face = pair.faces[0],
+            .contact = std::clamp(affinity(pair.shared, first_mass, second_mass) / kUsualAffinity,
+                                  Link::kLeastContact, 1 / Link::kLeastContact),
+            .spacing = std::clamp(layout_.squared_gap(first, second) / kUsualSquaredGap,
+                                  1 / Link::kMostSpacing, Link::kMostSpacing)};
 
-  const Valley valley = layout_.valley(first, second, boundary, rule_.smoothing);
-  const double ratio = std::max(valley.ratio, kRatioPerOverlap * pair.shared / first_mass);
-  const double evidence = std::max(0.0, valley.z - JoiningRule::least_z(layout_));
-  const double by_valley = std::min(rule_.depth_of(ratio), kDepthPerZ * evidence);
-  const double by_density =
-      std::min(std::max(edge_depth(pair), knot_depth(pair)), rule_.depth_of(0));
-  return {pair.face, std::max(by_valley, by_density),
-          1 - std::min({1.0, ratio, rule_.valley * std::exp(-by_density)})};
+  const Valley found = valley(pair);
+  const double ratio = std::max(found.ratio, kRatioPerOverlap * pair.shared / first_mass);
+  const double for_mass = kPowerOfMass * std::log(std::min(1.0, 2 * first_mass / second_mass));
+  const double evidence = std::max(0.0, found.z - JoiningRule::least_z(layout_));
+  const double by_valley = std::min(rule_.depth_of(ratio) + for_mass, kDepthPerZ * evidence);
+  const double by_levels = std::log(association(layout_, first, second) / rule_.association);
+  const double otherwise =
+      std::min(std::max({edge_depth(pair, link), knot_depth(pair), by_levels}), rule_.depth_of(0));
+  link.depth = std::max(by_valley, otherwise);
+  link.separation = 1 - std::min({1.0, ratio, rule_.valley * std::exp(-otherwise)});
+  return link;
 }
 
 }  // namespace mixscout

@@ -1,9 +1,10 @@
-// Whether two groups of components are apart. There are three kinds of evidence, and each gives a
+// Whether two groups of components are apart. There are four kinds of evidence, and each gives a
 // depth: the log of the factor by which its test is passed.
 //
-//   valley  the density of the rows dips between the groups
-//   edge    they differ in density, and share hardly any rows
-//   knot    one is a small, dense spot inside the other
+//   valley       the density of the rows dips between the groups
+//   edge         they differ in density, and share hardly any rows
+//   knot         one is a small, dense spot inside the other
+//   association  several categorical columns tell them apart
 #pragma once
 
 #include <cmath>
@@ -24,6 +25,8 @@ struct JoiningRule {
   /// A knot is so many times narrower than its field. At the field's centre it must be `core`
   /// times narrower, or else it is only the field's peak.
   double knot = 2.8, core = 10;
+  /// Categorical columns part two groups if their association() is above this.
+  double association = 0.25;
   /// A group with less than this share of the rows may be a tail of its neighbour.
   double substantial = 0.1;
   /// With fewer rows than this a valley is hard to see, and an edge need not be as sharp.
@@ -46,7 +49,14 @@ struct Link {
   Face face;
   double depth = 0;       ///< Above 0 the groups that it joins are apart.
   double separation = 0;  ///< 1 less the valley's ratio.
-  bool is_cut = false;    ///< Whether it lies between two clusters.
+  /// The groups' affinity over that of classes which are told apart with few errors, from 0.1
+  /// to 10.
+  double contact = kLeastContact;
+  /// Their Layout::squared_gap() over that of normal groups 5 deviations apart, from 1 / 8 to 8.
+  double spacing = kMostSpacing;
+  bool is_cut = false;  ///< Whether it lies between two clusters.
+
+  static constexpr double kLeastContact = 0.1, kMostSpacing = 8;
 };
 
 class Separation {
@@ -72,8 +82,9 @@ class Separation {
  private:
   struct Pair;
 
+  [[nodiscard]] Valley valley(const Pair& pair) const;
   [[nodiscard]] double overlap(const Pair& pair) const;
-  [[nodiscard]] double edge_depth(const Pair& pair) const;
+  [[nodiscard]] double edge_depth(const Pair& pair, const Link& link) const;
   [[nodiscard]] double knot_depth(const Pair& pair) const;
 
   const Layout& layout_;

@@ -14,6 +14,9 @@ namespace {
 constexpr double kClearDepth = 2;
 /// A group beyond a clear gap is set aside in joining one that is so many times its size.
 constexpr double kFarLarger = 20;
+/// Inside a cluster, a part with this share of the rows is as substantial as a larger one.
+/// Otherwise the halves of the largest group would come before any distinct subgroup.
+constexpr double kSubstantialPart = 0.02;
 
 }  // namespace
 
@@ -22,10 +25,14 @@ std::vector<Join> tree_of(std::vector<Link> links, const Vector& sizes, double l
   std::vector<Index> nodes = first_indices(k);  // The node that now holds each component.
   Vector node_sizes(2 * k);
   node_sizes.head(k) = sizes;
-  // Ward's weight a b / (a + b), as a share of all rows, raised by up to e for a gap between.
+  // The root of Ward's weight a b / (a + b), as a share of all rows, raised for distinct sides.
   const auto height_of = [&](const Link& link) {
     const double a = node_sizes[nodes[link.face.first]], b = node_sizes[nodes[link.face.second]];
-    return a * b / std::max(a + b, 1e-300) / sizes.sum() * std::exp(link.separation);
+    const double weight = a * b / std::max(a + b, 1e-300) / sizes.sum();
+    const double distinctness = std::exp(link.separation) / std::sqrt(link.contact);
+    if (link.is_cut) return std::sqrt(weight * distinctness);
+    return std::sqrt(std::min(weight, kSubstantialPart) * distinctness) * link.spacing /
+           Link::kMostSpacing;
   };
   std::vector<Join> tree;
   double base = 0, last = 0;
@@ -94,8 +101,8 @@ std::vector<Index> levels_that_stand_out(const std::vector<Join>& tree) {
   const auto prominence = [&](Index n_clusters) {
     const Join& next = tree[k - n_clusters];
     const double last = n_clusters < k ? tree[k - n_clusters - 1].height : 0;
-    return (1 - (last / std::max(next.height, 1e-300))) * (0.1 + next.separation) *
-           std::sqrt(next.height);
+    return (1 - std::pow(last / std::max(next.height, 1e-300), 2)) * (0.1 + next.separation) *
+           next.height;
   };
   std::vector<Index> levels;
   for (Index n_clusters = 2; n_clusters <= k; ++n_clusters) levels.push_back(n_clusters);

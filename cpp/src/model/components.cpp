@@ -97,8 +97,9 @@ Vector embedded_blurs(const Mixture& blank, Index n_columns) {
   return rules_of(blank.family).embedded_blurs(blank, n_columns);
 }
 
-std::vector<Index> joint_columns(const Mixture& blank) {
-  std::vector<Index> joint = first_indices(std::ssize(blank.columns));
+std::vector<Index> joint_columns(const Mixture& blank, Index d) {
+  if (blank.columns.empty()) return first_indices(is_elliptical(blank) ? d : 0);
+  std::vector<Index> joint = first_indices(d);
   std::erase_if(joint, [&](Index a) { return !rules_of(blank.columns[a].family).is_elliptical(); });
   return joint;
 }

@@ -64,8 +64,8 @@ Matrix embedded_means(const Mixture& mixture, const ColumnScales& scales);
 /// Any two levels of one column then lie two deviations apart, and only several make a valley.
 Vector embedded_blurs(const Mixture& blank, Index n_columns);
 
-/// The columns of a mixed model that the covariance model spans. They come first in that space.
-std::vector<Index> joint_columns(const Mixture& blank);
+/// Those of the d columns that the covariance model spans. They come first in that space.
+std::vector<Index> joint_columns(const Mixture& blank, Index d);
 
 /// The density that reads the rows' starting responsibilities, and sums moments about `centres`.
 /// If the blank does have components, their factors give the probes of any sketch.

@@ -28,6 +28,16 @@ Matrix with_variances_scaled(const Matrix& covariance, const Vector& factors) {
   return covariance.cwiseProduct(roots * roots.transpose());
 }
 
+void drop_correlations(Matrix& covariance, const std::vector<Index>& columns) {
+  if (Covariance(covariance).is_diagonal()) return;
+  for (const Index a : columns) {
+    const double variance = covariance(a, a);
+    covariance.row(a).setZero();
+    covariance.col(a).setZero();
+    covariance(a, a) = variance;
+  }
+}
+
 /// The factor by which each row of `sums` (k x d sums of squares) exceeds the common variances.
 /// One row of the typical volume is added to each, so that a point mass has a volume too.
 Vector column_volumes(const Matrix& sums, const Vector& masses) {
@@ -54,6 +64,7 @@ std::vector<Matrix> shrunk_covariances(CovarianceModel model, std::span<const Mo
   for (Index j = 0; j < k; ++j) {
     masses[j] = moments[j].mass;
     scatters[j] = Covariance(moments[j].scatter).in_form(form_of(model));
+    drop_correlations(scatters[j], shrinkage.uncorrelated);
     add_to_diagonal(scatters[j], masses[j] * floor);
     sums.row(j) = Covariance(scatters[j]).variances();
   }

@@ -22,10 +22,15 @@ struct Shrinkage {
   /// A component pays for so many more parameters in each column. In many columns a real group has
   /// many small ways of not being normal, and none of them should buy a component.
   double surcharge = 0.4;
+  /// These columns are independent of all others within a component, as in latent class analysis.
+  std::vector<Index> uncorrelated = {};
+
+  [[nodiscard]] Index n_correlated(Index d) const { return d - std::ssize(uncorrelated); }
 
   /// The common shape counts for as many rows as a covariance has parameters.
   [[nodiscard]] double own_share(CovarianceModel model, double mass, Index d) const {
-    return most_own_share * mass / (mass + static_cast<double>(model.n_parameters(1, d)));
+    return most_own_share * mass /
+           (mass + static_cast<double>(model.n_parameters(1, n_correlated(d))));
   }
 };
 

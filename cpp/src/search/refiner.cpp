@@ -99,22 +99,24 @@ bool Refiner::shrink(Fit& fit, Index least_k) const {
   return false;
 }
 
-bool Refiner::grow(Fit& fit, const std::vector<Split>& splits) const {
+bool Refiner::split_all_that_pay(Fit& fit, const std::vector<Split>& splits, Index fewest) const {
   const double penalty = this->penalty(fit);
-  const Index most_k = plan_.most_k;
   const Index n_paying = std::min(
-      most_k - fit.k(),
+      plan_.most_k - fit.k(),
       std::ranges::count_if(splits, [&](const Split& split) { return split.gain > penalty; }));
-  if (n_paying > 1 && attempt(fit, std::span(splits).first(n_paying), {})) return true;
+  return n_paying >= fewest && attempt(fit, std::span(splits).first(n_paying), {});
+}
 
+bool Refiner::grow(Fit& fit, const std::vector<Split>& splits) const {
+  if (split_all_that_pay(fit, splits, 2)) return true;
   const double overlap = fit.statistics.uncertainty / rows_.weight();
-  const double least_gain =
-      options_.hopeful_split * penalty * std::max(0.0, 1 - (options_.overlap_factor * overlap));
+  const double least_gain = options_.hopeful_split * penalty(fit) *
+                            std::max(0.0, 1 - (options_.overlap_factor * overlap));
   bool has_grown = false;
   Index failures = 0;
   for (const Split& split : splits) {
     const Index k = fit.k();
-    if (k >= most_k || failures == options_.n_tries || split.gain <= least_gain) break;
+    if (k >= plan_.most_k || failures == options_.n_tries || split.gain <= least_gain) break;
     if (!attempt(fit, {&split, 1}, {})) {
       ++failures;
       continue;

@@ -30,6 +30,8 @@ class Refiner {
   /// Each makes one improvement of its kind if it can, and returns whether it did.
   bool shrink(Fit& fit, Index least_k) const;
   bool change_model(Fit& fit) const;
+  /// Makes at once the splits that promise to pay, if there are at least `fewest`.
+  bool split_all_that_pay(Fit& fit, const std::vector<Split>& splits, Index fewest = 1) const;
 
   /// The splits and the birth on offer, best first.
   [[nodiscard]] std::vector<Split> splits_of(const Fit& fit, Random& random) const;

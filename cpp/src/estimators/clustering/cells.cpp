@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "base/covariance.hpp"
 #include "base/indexing.hpp"
 #include "base/random.hpp"
 #include "em/e_step.hpp"
+#include "estimators/clustering/ties.hpp"
 
 namespace mixscout {
 namespace {
@@ -15,8 +15,6 @@ namespace {
 constexpr Index kBlock = 2048;
 /// Smaller responsibilities add nothing to the shared rows.
 constexpr double kNegligible = 1e-5;
-constexpr Index kRowsForTies = 1024;
-constexpr double kTiedShare = 0.1;
 
 struct Membership {
   std::vector<std::vector<Index>> members;
@@ -74,60 +72,11 @@ void fill_gaps(Matrix& residuals, Random& random) {
   }
 }
 
-double tie_variance(std::vector<Point> points) {
-  std::erase_if(points, [](const Point& point) { return std::isnan(point.place); });
-  std::ranges::sort(points, {}, &Point::place);
-  std::vector<Point> levels;
-  std::vector<Index> counts;
-  double total = 0;
-  for (const Point& point : points) {
-    if (levels.empty() || levels.back().place != point.place) {
-      levels.push_back({point.place, 0});
-      counts.push_back(0);
-    }
-    levels.back().weight += point.weight;
-    total += point.weight;
-    ++counts.back();
-  }
-  const Index n = std::ssize(levels);
-  const auto gap = [&](Index a, Index b) {
-    return b < 0 || b >= n ? std::numeric_limits<double>::infinity()
-                           : std::abs(levels[a].place - levels[b].place);
-  };
-  // Of two equally near, the commoner: rounding errors must not decide.
-  const auto neighbour = [&](Index a) {
-    const double ratio = gap(a, a - 1) / gap(a, a + 1);
-    const bool is_below = std::abs(ratio - 1) < 1e-3 ? counts[a - 1] > counts[a + 1] : ratio < 1;
-    return is_below ? a - 1 : a + 1;
-  };
-  // A value that many rows share, away from the others, is as wide as the nearest quarter of those.
-  const Index spike = std::ranges::max_element(levels, {}, &Point::weight) - levels.begin();
-  if (n > 8 && levels[spike].weight > kTiedShare * total && counts[neighbour(spike)] == 1) {
-    const Index first = neighbour(spike);
-    const Index last = std::clamp<Index>(first + ((first - spike) * (n / 4)), 0, n - 1);
-    return std::pow(gap(first, last), 2) / 12;
-  }
-  // A step is between two tied values, and is like the next one. Any other gap is a real one.
-  std::vector<Point> steps;
-  for (Index a = 0; a < n && n > 1; ++a) {
-    const Index b = neighbour(a);
-    if (counts[a] > 1 && counts[b] > 1)
-      steps.push_back({std::min(gap(a, b), 2 * gap(b, neighbour(b))), levels[a].weight});
-  }
-  std::ranges::sort(steps, std::greater{}, &Point::place);
-  double wanted = kTiedShare * total;
-  for (const Point& step : steps) {
-    wanted -= step.weight;
-    if (wanted <= 0) return step.place * step.place / 12;
-  }
-  return 0;
-}
-
 /// Gives the Gaussian columns of a mixed model their correlations, unless the space is so wide that
 /// a full matrix for each cell would cost more than the fit.
 void add_joint_covariance(const Plan& plan, const Mixture& mixture, Index j, Matrix& covariance) {
   constexpr Index kWidest = 256;
-  const std::vector<Index> joint = joint_columns(mixture);
+  const std::vector<Index> joint = joint_columns(mixture, mixture.n_columns());
   if (joint.size() < 2 || mixture.model.is_diagonal() || covariance.rows() > kWidest) return;
   const Vector units = take(plan.profile().scale, joint).cwiseInverse();
   covariance = Covariance(covariance).dense();
@@ -136,23 +85,30 @@ void add_joint_covariance(const Plan& plan, const Mixture& mixture, Index j, Mat
                      units.asDiagonal());
 }
 
+std::vector<Vector> levels_of(const Plan& plan, const Mixture& mixture, Index j) {
+  std::vector<Vector> levels;
+  Index first = 0;
+  for (const Column& column : mixture.columns) {
+    if (column.n_levels == 0) continue;
+    levels.emplace_back(mixture.probabilities.row(j).segment(first, column.n_levels));
+    first += column.n_levels;
+  }
+  const std::optional<Shrinkage>& shrinkage = plan.objective.prior.shrinkage;
+  if (!shrinkage) return levels;
+  const std::vector<Index> joint = joint_columns(mixture, mixture.n_columns());
+  for (const Index place : shrinkage->uncorrelated) {
+    const Index a = joint[place];
+    const double low = plan.profile().minimum[a], high = plan.profile().maximum[a];
+    const double share = std::clamp((mixture.means(j, a) - low) / (high - low), 0.0, 1.0);
+    levels.push_back(Vector{{1 - share, share}});
+  }
+  return levels;
+}
+
 }  // namespace
 
 Matrix points_of(const Plan& plan, const Matrix& values) {
   return is_elliptical(plan.family) ? values : embedded(plan.family, values, plan.scales());
-}
-
-Vector tie_variances(const Matrix& points, const Vector& weights) {
-  const Index stride = 1 + (points.rows() / kRowsForTies);
-  Vector variances(points.cols());
-  std::vector<Point> column;
-  for (Index a = 0; a < points.cols(); ++a) {
-    column.clear();
-    for (Index row = 0; row < points.rows(); row += stride)
-      column.push_back({points(row, a), weights[row]});
-    variances[a] = tie_variance(column);
-  }
-  return variances;
 }
 
 Cells cells_of(const Plan& plan, const RowSet& rows, const Mixture& mixture) {
@@ -178,7 +134,8 @@ Cells cells_of(const Plan& plan, const RowSet& rows, const Mixture& mixture) {
                                    : Matrix((cell.residuals.cwiseAbs2().transpose() * cell.weights /
                                              (cell.weights.sum() + 1)) +
                                             blur);
-    add_joint_covariance(plan, mixture, j, cell.covariance);
+    if (!is_own_space) add_joint_covariance(plan, mixture, j, cell.covariance);
+    cell.levels = levels_of(plan, mixture, j);
   }
   return {Layout(std::move(cells), std::move(found.shared), blur), std::move(found.members)};
 }

@@ -17,8 +17,4 @@ Cells cells_of(const Plan& plan, const RowSet& rows, const Mixture& mixture);
 /// Rows as points of the space that cells lie in. A gap gives NaN.
 Matrix points_of(const Plan& plan, const Matrix& values);
 
-/// For each column, the variance of an error that spreads its tied values over the steps between
-/// them. The step is the widest that a tenth of the rows have, since those of log counts differ.
-Vector tie_variances(const Matrix& points, const Vector& weights);
-
 }  // namespace mixscout

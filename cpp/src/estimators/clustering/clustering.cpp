@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "base/require.hpp"
 #include "em/iterate.hpp"
@@ -129,11 +130,6 @@ class Clusterer {
   Index n_sampled_components_ = 0;  ///< Those of the far groups follow them.
 };
 
-Partition partition_at(const ClusteringSummary& summary, Index n_clusters) {
-  return {n_clusters, grouping_at(summary.tree, summary.mixture.mixture.weights, n_clusters).groups,
-          separation_at(summary.tree, n_clusters)};
-}
-
 }  // namespace
 
 ClusteringSummary cut(ClusteringSummary summary, Index n_clusters) {
@@ -147,7 +143,8 @@ ClusteringSummary cut(ClusteringSummary summary, Index n_clusters) {
   summary.grouping = grouping_at(summary.tree, summary.mixture.mixture.weights, n_clusters);
   std::erase_if(summary.solutions,
                 [&](const Partition& level) { return level.n_clusters == n_clusters; });
-  summary.solutions.insert(summary.solutions.begin(), partition_at(summary, n_clusters));
+  summary.solutions.insert(summary.solutions.begin(), {n_clusters, summary.grouping.groups,
+                                                       separation_at(summary.tree, n_clusters)});
   return summary;
 }
 
@@ -180,12 +177,14 @@ ClusteringSummary fit_clustering(const Data& data, const ClusteringOptions& opti
   ComponentTree tree = clusterer.tree(mixture.weights, options.min_cluster_size);
   mixture = published(clusterer.plan(), std::move(mixture));
   summary.tree = std::move(tree.joins);
-  summary.solutions = {partition_at(summary, tree.n_clusters)};
-  for (const Index level : levels_that_stand_out(summary.tree)) {
-    if (level != tree.n_clusters && std::ssize(summary.solutions) < kMostSolutions)
-      summary.solutions.push_back(partition_at(summary, level));
-  }
-  return cut(std::move(summary), options.n_clusters.value_or(tree.n_clusters));
+  std::vector<Index> levels = levels_that_stand_out(summary.tree);
+  std::erase(levels, tree.n_clusters);
+  levels.insert(levels.begin(), tree.n_clusters);
+  levels.resize(std::min(kMostSolutions, std::ssize(levels)));
+  if (options.n_clusters) levels.insert(levels.begin(), wanted);
+  // Each cut puts its level first among the solutions.
+  for (const Index level : std::views::reverse(levels)) summary = cut(std::move(summary), level);
+  return summary;
 }
 
 }  // namespace mixscout

@@ -8,6 +8,7 @@
 #include "base/covariance.hpp"
 #include "base/indexing.hpp"
 #include "data/seeds.hpp"
+#include "estimators/clustering/ties.hpp"
 #include "search/paths.hpp"
 
 namespace mixscout {
@@ -26,6 +27,8 @@ constexpr double kWorkForStarts = 2e7;
 /// as kWorkForStarts allows.
 constexpr int kSteps = 3;
 constexpr Index kMostFinalSteps = 10;
+/// Seeds miss a rare group beside a large one, so the best start's components are split so often.
+constexpr int kSplittingRounds = 2;
 /// The surcharge at which a mean pays about what it gains by chance.
 constexpr double kLeastSurcharge = -0.75;
 constexpr double kLeastClusterRows = 5;
@@ -70,7 +73,8 @@ Plan plan_for_joining(Plan plan) {
   plan.search.paths.steps_between_merges = 0;
   plan.search.paths.penalties_past_best = 0;
   if (!has_covariances(plan.family)) return plan;
-  const Index d = plan.profile().d();
+  const std::vector<Index> columns = joint_columns(plan.family, plan.profile().d());
+  const Index d = std::ssize(columns);
   const Table& table = plan.prepared->table;
   const bool correlates = d > 1 && d <= kMostCorrelatedColumns && table.rows() > d + 2;
   plan.models = {CovarianceModel::parse(correlates ? "VVV" : "VVI")};
@@ -79,10 +83,10 @@ Plan plan_for_joining(Plan plan) {
       std::min(1.0, static_cast<double>(rows_for_components(plan)) / plan.prepared->weight());
   Shrinkage& shrinkage = plan.objective.prior.shrinkage.emplace();
   shrinkage.surcharge = std::max(kLeastSurcharge, ((1 + shrinkage.surcharge) * rate) - 1);
-  if (is_elliptical(plan.family)) {
-    Vector& floor = plan.objective.prior.floor;
-    floor = floor.cwiseMax(tie_variances(table.values, table.weights));
-  }
+  const Matrix values = take_columns(table.values, columns);
+  if (correlates) shrinkage.uncorrelated = yes_no_columns(values);
+  Vector& floor = plan.objective.prior.floor;
+  floor(columns) = take(floor, columns).cwiseMax(tie_variances(values, table.weights));
   return plan;
 }
 
@@ -120,17 +124,22 @@ ComponentFit fit_components(const Plan& plan, const RowSet& rows, TrialLog& log)
   std::vector<Fit> fits(n_starts);
   rows.runtime().parallel_tasks(n_starts, [&](Index start) {
     if (start > 0 && rows.runtime().stopped()) return;
-    Random random(derive(plan.options.seed, start));
+    Random own(derive(plan.options.seed, start));
     if (start == 1) {
-      fits[start] = divide(refiner, plan.models[0], std::min(plan.most_k, n_seeds), random);
+      fits[start] = divide(refiner, plan.models[0], std::min(plan.most_k, n_seeds), own);
       return;
     }
     const auto seeded = start % 3 == 2 && is_elliptical(plan.family) ? whitened_fit : seeded_fit;
-    fits[start] = descend(refiner, seeded(plan, rows, n_seeds, random), random);
+    fits[start] = descend(refiner, seeded(plan, rows, n_seeds, own), own);
   });
   Fit best = std::move(fits[0]);
   for (Fit& fit : fits | std::views::drop(1)) {
     if (fit.k() > 0 && fit.beats(best)) best = std::move(fit);
+  }
+  Random random(derive(plan.options.seed, n_starts));
+  for (int round = 0; round < kSplittingRounds; ++round) {
+    if (!refiner.split_all_that_pay(best, refiner.splits_of(best, random))) break;
+    best = descend(refiner, std::move(best), random);
   }
   const double step =
       static_cast<double>(n * best.k()) * cost_of_component(plan, plan.models[0].is_diagonal());
