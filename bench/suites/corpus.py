@@ -1,4 +1,4 @@
-"""Clustering and partial labels on five suites of public sets, beside recorded peers."""
+"""Clustering on five suites of public sets, beside recorded peers."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 import mixscout as ms
 from bench import tables
-from bench.arrays import UNLABELLED, Floats, Labels
+from bench.arrays import Floats, Labels
 from bench.figures import Figure, slow_down
 from bench.measure import Timing, best_time
 from bench.scores import ari, mean_f1
@@ -20,24 +20,23 @@ SEEDS = range(3)
 GOALS = {
     "groups": {"cells": 0.74, "shapes": 0.78, "tables": 0.35, "textbook": 0.67, "franti": 0.89},
     "given": {"cells": 0.77, "shapes": 0.86, "tables": 0.38, "textbook": 0.68, "franti": 0.89},
-    "labels": {"cells": 0.075, "tables": 0.175, "textbook": 0.11},
 }
 
 
-def _peers(settings: Settings, job: str) -> pd.DataFrame:
+def peers_of(settings: Settings, job: str) -> pd.DataFrame:
     table = pd.read_csv(settings.reference / "corpus_peers.csv")
     return table[(table["job"] == job) & table["set"].map(settings.wants)]
 
 
-def _sets(settings: Settings, peers: pd.DataFrame) -> Iterator[tuple[str, Floats, Labels]]:
+def sets_of(settings: Settings, peers: pd.DataFrame) -> Iterator[tuple[str, Floats, Labels]]:
     for suite, name in peers[["suite", "set"]].drop_duplicates().itertuples(index=False):
         yield name, *tables.corpus_set(settings, suite, name)
 
 
 def _clustering(settings: Settings, job: str) -> Iterator[Figure]:
-    for suite, peers in _peers(settings, job).groupby("suite"):
+    for suite, peers in peers_of(settings, job).groupby("suite"):
         rows = []
-        for name, X, y in _sets(settings, peers):
+        for name, X, y in sets_of(settings, peers):
             k = tables.n_classes(y) if job == "given" else "auto"
             for seed in SEEDS:
                 found = ms.MixtureClustering(n_clusters=k, random_state=seed).fit_predict(X)
@@ -57,52 +56,6 @@ def groups(settings: Settings) -> Iterator[Figure]:
 def given(settings: Settings) -> Iterator[Figure]:
     """The same with the number of classes given."""
     return _clustering(settings, "given")
-
-
-def _label_draws(X: Floats, y: Labels, seed: int) -> Iterator[tuple[Floats, Labels, Labels, int]]:
-    """Rows, truth, labels and the hidden class: first none, then each of up to three."""
-    rng = np.random.default_rng(seed)
-    rows = rng.permutation(np.flatnonzero(y != UNLABELLED))[:10_000]
-    X, y, labels = X[rows], y[rows], np.full(len(rows), UNLABELLED)
-    for c in np.unique(y):
-        members = np.flatnonzero(y == c)
-        labels[members[: min(20, -(-len(members) // 4))]] = c
-    yield X, y, labels, UNLABELLED
-    large = [c for c in np.unique(y) if np.sum(y == c) >= 30]
-    for hidden in rng.permutation(large)[: min(3, len(large) - 1)]:
-        yield X, y, np.where(labels == hidden, UNLABELLED, labels), hidden
-
-
-def _classify(X: Floats, y: Labels, seed: int) -> Iterator[dict[str, float]]:
-    for rows, truth, labels, hidden in _label_draws(X, y, seed):
-        model = ms.MixtureClassifier(random_state=seed).fit(rows, labels)
-        new, free = np.isin(model.transduction_, model.new_classes_), labels == UNLABELLED
-        if hidden == UNLABELLED:
-            error = np.mean(model.transduction_[free] != truth[free])
-            yield {"error": error, "alarm": float(new.mean() >= 0.01)}
-        else:  # The new classes together have an F1 of a half.
-            wanted = truth == hidden
-            yield {"found": float(4 * np.sum(new & wanted) >= new.sum() + wanted.sum())}
-
-
-def labels(settings: Settings) -> Iterator[Figure]:
-    """MixtureClassifier on the corpus, with up to 20 labels a class."""
-    results = []
-    for suite, peers in _peers(settings, "labels").groupby("suite"):
-        rows = [
-            {"set": name} | row
-            for name, X, y in _sets(settings, peers)
-            for seed in SEEDS
-            for row in _classify(X, y, seed)
-        ]
-        results.append(pd.DataFrame(rows).groupby("set").mean())
-        best = 100 * peers.groupby("method")["error"].mean()
-        error, goal = 100 * results[-1]["error"].mean(), 100 * GOALS["labels"][suite]
-        note = f"best peer {best.idxmin()} {best.min():.1f}%"
-        yield Figure("Mean error", suite, error, "%", at_most=goal, note=note)
-    means = 100 * pd.concat(results).mean()
-    yield Figure("False alarms", "all sets", means["alarm"], "%", at_most=10)
-    yield Figure("Hidden classes found", "all sets", means["found"], "%", at_least=65)
 
 
 def sample_size(settings: Settings) -> Iterator[Figure]:
@@ -138,7 +91,7 @@ def rare_cells(settings: Settings) -> Iterator[Figure]:
 def cells_time(settings: Settings) -> Iterator[Figure]:
     """The time of the cells suite over that of KMeans(k, n_init=3), which is told k."""
     threads, totals = settings.threads[0], np.zeros(2)
-    for _, X, y in _sets(settings, _peers(settings, "groups").query("suite == 'cells'")):
+    for _, X, y in sets_of(settings, peers_of(settings, "groups").query("suite == 'cells'")):
         ours = ms.MixtureClustering(n_threads=threads, random_state=0)
         theirs = KMeans(tables.n_classes(y), n_init=3, random_state=0)
         with threadpool_limits(threads):

@@ -19,7 +19,7 @@ from bench.measure import Timing, best_time
 from bench.oracles.model import GAUSSIAN_KINDS
 from bench.scores import ari, same_partition
 from bench.settings import Settings
-from bench.suites import corpus, optima
+from bench.suites import corpus, corpus_labels, optima
 
 
 def _clusterings(X: Floats, n_seeds: int) -> list[Any]:
@@ -155,7 +155,8 @@ def partial_labels(settings: Settings) -> Iterator[Figure]:
 PARTS = {
     "groups": corpus.groups,
     "given": corpus.given,
-    "labels": corpus.labels,
+    "labels": corpus_labels.labels,
+    "tails": corpus_labels.tails,
     "sample-size": corpus.sample_size,
     "rare": corpus.rare_cells,
     "cells-time": corpus.cells_time,
