@@ -78,6 +78,11 @@ def test_it_names_the_column_that_marks_each_group_and_has_no_doubt(kind):
     assert "In doubt" not in summary
 
 
+def test_small_weights_are_not_few_rows():
+    X, _ = groups(ms.GaussianMixture)
+    assert "In doubt" not in make(ms.GaussianMixture).fit(X, sample_weight=1 / len(X)).summary()
+
+
 def test_marks_of_levels_middles_and_spreads():
     rng = np.random.default_rng(0)
     truth = np.arange(900) % 3

@@ -51,15 +51,14 @@ class Groups:
             "rows": ["-"] * len(self.names) if self._counts is None else self._counts,
             "share": [f"{share:.1%}" for share in self.shares],
         }
-        title = "Groups"
+        shown = np.sort(np.argsort(-self.shares, kind="stable")[:_MOST_GROUPS])
+        n_hidden = len(self.names) - len(shown)
+        title = f"Groups, but for the {n_hidden} smallest" if n_hidden else "Groups"
         if self.uncertainty is not None:
             table["uncertainty"] = [f"{chance:.1%}" for chance in self.uncertainty]
             title += " (uncertainty: the modelled chance that a row with this label is mislabelled)"
         if self.n_components is not None:
             table["components"] = self.n_components
-        shown = np.sort(np.argsort(-self.shares, kind="stable")[:_MOST_GROUPS])
-        if len(shown) < len(self.names):
-            title = f"The {len(shown)} largest of {len(self.names)} g{title[1:]}"
         rows = [[*(column[j] for column in table.values()), self._marks(j)] for j in shown]
         sections = [Section(title, [*table, "set apart by"], rows, ends_in_prose=True)]
         if len(self.names) <= _MOST_GROUPS_WITH_CENTRES:
@@ -82,13 +81,16 @@ class Groups:
     def doubts(self, n_rows: float) -> list[str]:
         """`n_rows` is the total weight of the training rows."""
         found = []
-        if self.uncertainty is not None and (
-            unsure := self._named(self.uncertainty > _MOST_UNCERTAINTY)
-        ):
+        unsure = (
+            "" if self.uncertainty is None else self._named(self.uncertainty > _MOST_UNCERTAINTY)
+        )
+        if unsure:
+            limit = f"{_MOST_UNCERTAINTY:.0%}"
             found.append(
-                f"Groups overlap: over {_MOST_UNCERTAINTY:.0%} of the rows of {unsure} may belong "
-                "elsewhere."
+                f"Groups overlap: over {limit} of the rows of {unsure} may belong elsewhere."
             )
+        # Weights that average below 1 do not make the rows fewer.
+        n_rows = max(n_rows, 0 if self._counts is None else self._counts.sum())
         if n_rows > 0 and (small := self._named(self.shares * n_rows < _FEW_ROWS - 0.5)):
             found.append(f"Fewer than {_FEW_ROWS} rows are in {small}: too few to estimate well.")
         return found
@@ -121,7 +123,10 @@ class Groups:
         if level:
             return [f"{share:.0%}" for share in centres]
         coded = self.columns.coding and self.columns.coding.columns[position]
-        return coded.decode(centres).astype("M8[D]") if coded and coded.kind == "dates" else centres
+        if not coded or coded.kind != "dates":
+            return centres
+        # The time of day says nothing about dates that are spread over days.
+        return coded.decode(centres).astype("M8[D]" if self.spreads[:, a].min() > 1 else "M8[s]")
 
     def _separations(self, j: int) -> tuple[Array, Array]:
         """Return how well each column alone tells group j from each other one, on average.
@@ -149,27 +154,20 @@ class Groups:
 
     def _marks(self, j: int) -> str:
         scores, signs = self._separations(j)
+        ways = np.select([signs > scores / 2, signs < -scores / 2], ["high", "low"], "middling")
+        ranked = np.argsort(-scores, kind="stable")
         marks = []
-        for a in np.argsort(-scores, kind="stable")[
-            : np.count_nonzero(scores >= _LEAST_SEPARATION)
-        ]:
-            way = (
-                "high"
-                if signs[a] > scores[a] / 2
-                else "low"
-                if signs[a] < -scores[a] / 2
-                else "middling"
-            )
+        for a in ranked[scores[ranked] >= _LEAST_SEPARATION]:
             if not self._levels[a][1]:
-                marks.append(f"{way} {self._titles[a]}")
-            elif way == "high":
+                marks.append(f"{ways[a]} {self._titles[a]}")
+            elif ways[a] == "high":
                 marks.append(self._titles[a])
         marks = marks[:_MOST_MARKS] or self._marks_of_spread(j)
         while len(marks) > 1 and len(", ".join(marks)) > _ROOM_FOR_MARKS:
             marks.pop()
-        return shortened(", ".join(marks), _ROOM_FOR_MARKS) or (
-            "no single column" if len(self.names) > 1 else ""
-        )
+        if not marks and len(self.names) > 1:
+            return "no single column"
+        return shortened(", ".join(marks), _ROOM_FOR_MARKS)
 
     def _marks_of_spread(self, j: int) -> list[str]:
         with np.errstate(divide="ignore", invalid="ignore"):
