@@ -216,8 +216,13 @@ class Assigner {
   MIXSCOUT_INLINE Pack<T> thresholds(int stream, Size global_row, Pack<T> total) const {
     const std::uint64_t key = derive(plan_.draw_key, stream);
     double uniforms[kLanes<T>];
-    for (int lane = 0; lane < kLanes<T>; ++lane)
-      uniforms[lane] = uniform_at(key, global_row + lane);
+    if (const Size* numbers = plan_.row_numbers) {
+      for (int lane = 0; lane < kLanes<T>; ++lane)
+        uniforms[lane] = uniform_at(key, numbers[global_row + lane]);
+    } else {
+      for (int lane = 0; lane < kLanes<T>; ++lane)
+        uniforms[lane] = uniform_at(key, global_row + lane);
+    }
     return load_as<T>(uniforms) * total * (T(1) - (4 * Eigen::NumTraits<T>::epsilon()));
   }
 

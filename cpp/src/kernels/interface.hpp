@@ -123,6 +123,8 @@ struct Plan {
   const T* log_widths;
   const std::uint8_t* removed;  ///< k + 1 flags, or null.
   std::uint64_t draw_key;
+  const Size*
+      row_numbers;  ///< For draws: the place of each row in the whole table. Null: in order.
   T negligible;
   double weight_scale;
 };
