@@ -50,11 +50,8 @@ class DenseMoments {
     });
   }
 
-  /// Returns the mass of the rows that the component won, and if asked adds their means and
-  /// squares.
-  T add_winners(const Tile<T>& tile, int component, bool sums_moments, const T* winners,
-                const T* weights) {
-    if (!sums_moments) return won_terms<0, false>(tile, component, winners, weights);
+  /// Returns the mass of the rows that the component won, and adds their moments.
+  T add_winners(const Tile<T>& tile, int component, const T* winners, const T* weights) {
     T mass = 0;
     with_count<kMostWinnerColumns>(plan_.d, [&](auto d) {
       mass = plan_.order == MomentOrder::diagonal
@@ -90,7 +87,7 @@ class DenseMoments {
     const T* centre = plan_.centres + (Size{component} * plan_.d);
     const T* x = tile.values;
     Pack<T> mass = {};
-    Pack<T> terms[(2 * N) + 1] = {};
+    Pack<T> terms[2 * N] = {};
     const int n_rows = tile.padded_rows;
     for (int row = 0; row < n_rows; row += kLanes<T>) {
       const Pack<T> share = load(winners + row) == T(component) ? load(weights + row) : Pack<T>{};

@@ -59,7 +59,7 @@ class Densities {
 
   /// Writes only each row's greatest score and, one tile column further, its component.
   void find_best(const Rows& rows, const Tile<T>& tile, T* best) {
-    Prefetcher next(rows, tile.begin + tile.rows, kTileRows<T>,
+    Prefetcher next(rows, tile.begin + tile.rows, tile.rows,
                     tile.padded_rows / kStripRows<T> * ((plan_.k + kBlock - 1) / kBlock));
     for (int row = 0; row < tile.padded_rows; row += kLanes<T>) {
       store(best + row, broadcast(kLeastLogDensity<T>));

@@ -66,14 +66,17 @@ class FusedPass {
     const Tile<T>& tile = blocks_->tile();
     T* noise = scores_ + (plan_.k * kPitch<T>);
     for_each_column_block([](BlockPass<T>& block) { block.reset(); });
-    for (Size start = begin; start < end; start += kTileRows<T>) {
+    // With so little arithmetic for each value, a tile of many columns must not leave the first
+    // cache.
+    const Size step = by_best && plan_.d > 24 ? kStripRows<T> : kTileRows<T>;
+    for (Size start = begin; start < end; start += step) {
       for (int b = 0; b < plan_.n_blocks; ++b) {
-        if (!blocks_[b].load(rows, start, end, writer_)) return false;
+        if (!blocks_[b].load(rows, start, at_most(end, start + step), writer_)) return false;
       }
       load_row_state(rows, tile, labelled);
       by_best ? blocks_->find_best(rows, state_.best) : evaluate(rows, tile);
       writer_.write_distances(tile, scores_);
-      if (has_noise) __builtin_memcpy(noise, state_.background, kTileRows<T> * sizeof(T));
+      if (has_noise) __builtin_memcpy(noise, state_.background, tile.padded_rows * sizeof(T));
       if (labelled) assigner_.mask(tile, state_, scores_);
       assigner_.assign(tile, rows.first_row + start, state_, by_best ? nullptr : scores_, sums,
                        !by_winner && !by_best);
@@ -110,7 +113,7 @@ class FusedPass {
   void load_row_state(const Rows& rows, const Tile<T>& tile, bool labelled) {
     const int n_rows = tile.rows;
     const bool weighted = rows.weights != nullptr && weighs_rows_;
-    for (int row = 0; row < kTileRows<T>; row += kLanes<T>) {
+    for (int row = 0; row < tile.padded_rows; row += kLanes<T>) {
       store(state_.weights + row, broadcast(T(plan_.weight_scale)));
       store(state_.background + row, broadcast(plan_.background_log_density));
       store(state_.base + row, Pack<T>{});

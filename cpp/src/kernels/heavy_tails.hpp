@@ -35,23 +35,28 @@ class HeavyTails {
   /// Turns a component's scores, which are -q / 2, into log densities.
   [[gnu::noinline]] void apply(const Tile<T>& tile, const MissingCells<T>& missing, int component,
                                T* scores) {
-    const T v = tables_.degrees_of_freedom[component];
+    const T freedom = tables_.degrees_of_freedom[component];
     const TailConstants* constants = constants_of(component);
     const Pack<T> peak = broadcast(T(constants->log_density));
-    const Pack<T> scale = broadcast(-2 / v);
+    const Pack<T> scale = broadcast(-2 / freedom);
+    const Pack<T> least_power = broadcast(-freedom / 2);
     const T* observed = observed_;
     T* ratios = ratios_ + (component * kPitch<T>);
     T* logs = logs_ + (component * kPitch<T>);
     const int n_rows = tile.padded_rows;
     for (int strip = 0; strip < n_rows; strip += kStripRows<T>) {
+      Pack<T> values[kStripPacks];
       MIXSCOUT_UNROLL
-      for (int row = strip; row < strip + kStripRows<T>; row += kLanes<T>) {
-        const Pack<T> ratio = pmadd(load(scores + row), scale, broadcast(T(1)));
-        const Pack<T> log_ratio = log_from_one<T>(ratio);
-        const Pack<T> power = pmadd(load(observed + row), broadcast(T(-0.5)), broadcast(-v / 2));
-        store(ratios + row, ratio);
-        store(logs + row, log_ratio);
-        store(scores + row, pmadd(power, log_ratio, peak));
+      for (int v = 0, row = strip; v < kStripPacks; ++v, row += kLanes<T>) {
+        values[v] = pmadd(load(scores + row), scale, broadcast(T(1)));
+        store(ratios + row, values[v]);
+      }
+      logs_from_one<T>(values);
+      MIXSCOUT_UNROLL
+      for (int v = 0, row = strip; v < kStripPacks; ++v, row += kLanes<T>) {
+        const Pack<T> power = pmadd(load(observed + row), broadcast(T(-0.5)), least_power);
+        store(logs + row, values[v]);
+        store(scores + row, pmadd(power, values[v], peak));
       }
     }
     missing.for_each_row([&](int row, int count) {

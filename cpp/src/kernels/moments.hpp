@@ -100,17 +100,14 @@ class MomentSums {
     for (int j = 0; j < plan_.k; ++j) {
       if (by_column && first_use(j, kDense)) dense_.reset(j);
       if (!by_column && first_use(j, kSparse)) sparse_.reset(j);
-      if (by_column || plan_.k <= 2 * kLanes<T>)
-        record_of(j, sums)[kMass] +=
-            dense_.add_winners(tile, j, by_column, state.winner, state.weights);
+      if (by_column)
+        record_of(j, sums)[kMass] += dense_.add_winners(tile, j, state.winner, state.weights);
     }
     if (by_column) return;
-    for (int row = 0; plan_.k > 2 * kLanes<T> && row < tile.rows; ++row) {
-      record_of(int(state.winner[row]), sums)[kMass] += state.weights[row];
-    }
     Size stride = 0;
     const T* by_row = row_major(rows, tile, false, stride);
-    sparse_.add_to_winners(by_row, stride, tile.rows, state.winner, state.weights);
+    sparse_.add_to_winners(by_row, stride, tile.rows, state.winner, state.weights,
+                           record_of(0, sums) + kMass);
   }
 
   void flush(double* sums) const {

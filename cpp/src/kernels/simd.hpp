@@ -159,19 +159,16 @@ MIXSCOUT_INLINE Pack<T> exp_of_negative(Pack<T> x) {
                                    (reinterpret_cast<Bits>(shifted) << (kDouble ? 52 : 23)));
 }
 
-/// log(x) for finite x >= 1. It handles no special values, which makes it about twice as quick as
-/// Eigen's. The relative error is about 1e-15 (1e-7 for float).
-template <class T>
-MIXSCOUT_INLINE Pack<T> log_from_one(Pack<T> x) {
+/// log(x) for finite x >= 1, in place. It handles no special values, which makes it about twice as
+/// quick as Eigen's. The relative error is about 1e-15 (1e-7 for float). Each step waits for the
+/// one before it, so several vectors take their steps side by side.
+template <class T, int N>
+MIXSCOUT_INLINE void logs_from_one(Pack<T> (&x)[N]) {
   constexpr bool kDouble = std::is_same_v<T, double>;
   constexpr int kFractionBits = kDouble ? 52 : 23;
   using Word = std::conditional_t<kDouble, std::uint64_t, std::uint32_t>;
   using Bits = typename VectorOf<Word, kLanes<T>>::Type;
   const auto bits_of = [](Pack<T> value) { return reinterpret_cast<Bits>(value); };
-
-  // x = 2^power m, with m from sqrt(1/2) to sqrt(2).
-  const Bits power = (bits_of(x) - bits_of(broadcast(T(0.7071067811865476)))) >> kFractionBits;
-  const Pack<T> m = reinterpret_cast<Pack<T>>(bits_of(x) - (power << kFractionBits));
   // log m = 2 atanh s = s (2 + 2 s^2 / 3 + ...), by a Chebyshev fit in s^2.
   constexpr double kFine[] = {2.0000000000000004, 0.6666666666655292,  0.40000000061741614,
                               0.2857141602110767, 0.22223434547517906, 0.18121934431215214,
@@ -179,17 +176,35 @@ MIXSCOUT_INLINE Pack<T> log_from_one(Pack<T> x) {
   constexpr double kCoarse[] = {1.9999999986313182, 0.6666681533815119, 0.3997485051751905,
                                 0.29924390479144986};
   constexpr int kDegree = kDouble ? 6 : 3;
-  const Pack<T> s = (m - T(1)) / (m + T(1));
-  const Pack<T> square = s * s;
-  Pack<T> series = {};
+  const auto term = [&](int power) {
+    return broadcast(T(kDouble ? kFine[power] : kCoarse[power]));
+  };
+
+  Pack<T> s[N], series[N];
   MIXSCOUT_UNROLL
-  for (int term = kDegree; term >= 0; --term) {
-    const Pack<T> coefficient = broadcast(T(kDouble ? kFine[term] : kCoarse[term]));
-    series = term == kDegree ? coefficient : pmadd(series, square, coefficient);
+  for (int v = 0; v < N; ++v) {
+    // x = 2^power m, with m from sqrt(1/2) to sqrt(2).
+    const Bits power = (bits_of(x[v]) - bits_of(broadcast(T(0.7071067811865476)))) >> kFractionBits;
+    const Pack<T> m = reinterpret_cast<Pack<T>>(bits_of(x[v]) - (power << kFractionBits));
+    s[v] = (m - T(1)) / (m + T(1));
+    x[v] = (reinterpret_cast<Pack<T>>(power + bits_of(broadcast(kRounder<T>))) -
+            kRounder<T>)*T(0.6931471805599453);
+    series[v] = term(kDegree);
   }
-  const Pack<T> whole =
-      reinterpret_cast<Pack<T>>(power + bits_of(broadcast(kRounder<T>))) - kRounder<T>;
-  return pmadd(whole, broadcast(T(0.6931471805599453)), s * series);
+  MIXSCOUT_UNROLL
+  for (int power = kDegree - 1; power >= 0; --power) {
+    MIXSCOUT_UNROLL
+    for (int v = 0; v < N; ++v) series[v] = pmadd(series[v], s[v] * s[v], term(power));
+  }
+  MIXSCOUT_UNROLL
+  for (int v = 0; v < N; ++v) x[v] = pmadd(s[v], series[v], x[v]);
+}
+
+template <class T>
+MIXSCOUT_INLINE Pack<T> log_from_one(Pack<T> x) {
+  Pack<T> one[] = {x};
+  logs_from_one<T>(one);
+  return one[0];
 }
 
 /// These lanes of a followed by b.

@@ -51,14 +51,16 @@ class SparseMoments {
   }
 
   /// Adds each row to its winner. With no list of members to make, this suits many components.
-  void add_to_winners(const T* rows, Size stride, int count, const T* winners, const T* weights) {
+  /// `masses` is the mass in the first record.
+  void add_to_winners(const T* rows, Size stride, int count, const T* winners, const T* weights,
+                      double* masses) {
     const bool squares = plan_.order == MomentOrder::diagonal;
-    for_each_block<4>(packs_, [&](int pack, auto size) {
+    for_each_block<8>(packs_, [&](int pack, auto size) {
       const Size start = Size{pack} * kLanes<T>;
       if (squares) {
-        scatter<true, size>(rows, stride, start, count, winners, weights);
+        scatter<true, size>(rows, stride, start, count, winners, weights, masses);
       } else {
-        scatter<false, size>(rows, stride, start, count, winners, weights);
+        scatter<false, size>(rows, stride, start, count, winners, weights, masses);
       }
     });
   }
@@ -128,7 +130,8 @@ class SparseMoments {
 
   template <bool Squares, int N>
   void scatter(const T* rows, Size stride, Size start, int count, const T* winners,
-               const T* weights) {
+               const T* weights, double* masses) {
+    const Size record_stride = plan_.record_stride;
     const Size d = plan_.d;
     const Size size = size_;
     const Size width = width_;
@@ -139,6 +142,7 @@ class SparseMoments {
       const T* x = rows + (row * stride) + start;
       const Pack<T> weight = broadcast(weights[row]);
       T* sums = all_sums + (j * size);
+      if (start == 0) masses[j * record_stride] += weights[row];
       MIXSCOUT_UNROLL
       for (int at = 0; at < N * kLanes<T>; at += kLanes<T>) {
         const Pack<T> gap = load(x + at) - load(centres + (j * d) + at);

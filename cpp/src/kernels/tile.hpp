@@ -169,9 +169,30 @@ class Prefetcher {
   Size run_bytes_ = 0, run_step_ = 0, runs_left_ = 0, offset_ = 0, lines_per_part_ = 0;
 };
 
+/// Whether even the norm of all the values is less than this. NaN is not.
+template <class T>
+bool is_well_below(T magnitude, const Tile<T>& tile) {
+  Pack<T> squares[2 * kStripPacks] = {};
+  for (int row = 0; row < tile.padded_rows; row += kStripRows<T>) {
+    for_each_block<2>(tile.d, [&](int start, auto size) __attribute__((always_inline)) {
+      constexpr int kCount = decltype(size)::value * kStripPacks;
+      MIXSCOUT_UNROLL
+      for (int i = 0; i < kCount; ++i) {
+        const Pack<T> x =
+            load(tile.column(start + (i / kStripPacks)) + row + (i % kStripPacks * kLanes<T>));
+        squares[i] = pmadd(x, x, squares[i]);
+      }
+    });
+  }
+  for (int i = 1; i < 2 * kStripPacks; ++i) squares[0] += squares[i];
+  return predux(squares[0]) < magnitude * magnitude;
+}
+
 /// Whether every value is in the domain. NaN is not.
 template <class T>
 bool is_within(const ValidValues& domain, const Tile<T>& tile) {
+  if (!domain.non_negative && !domain.whole && is_well_below(T(domain.max_magnitude), tile))
+    return true;
   // Magnitudes are summed because a maximum would lose NaN.
   Pack<T> total[kStripPacks] = {};
   Pack<T> largest[kStripPacks] = {};
