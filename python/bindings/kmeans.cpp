@@ -18,7 +18,8 @@ void bind_kmeans(py::module_& module) {
       .field("max_iter", &KMeansOptions::max_iter)
       .field("tol", &KMeansOptions::tol)
       .field("inner_iter", &KMeansOptions::inner_iter)
-      .field("seed", &KMeansOptions::seed);
+      .field("seed", &KMeansOptions::seed)
+      .field("full_metric", &KMeansOptions::full_metric);
 
   Record<KMeansModel>(module, "KMeansModel")
       .field("metric", &KMeansModel::metric)
@@ -29,7 +30,8 @@ void bind_kmeans(py::module_& module) {
       .field("rounding", &KMeansModel::rounding)
       .field("mean_cost", &KMeansModel::mean_cost)
       .field("outlier_cost", &KMeansModel::outlier_cost)
-      .def("metrics", &KMeansModel::metrics);
+      .def("metrics", &KMeansModel::metrics)
+      .def("weights", &KMeansModel::weights);
 
   Record<KMeansSummary>(module, "KMeansSummary")
       .field("model", &KMeansSummary::model)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -49,6 +50,12 @@ class _Centres:
     def __reduce__(self) -> tuple[Any, ...]:
         return _Centres, (self._model,)
 
+    @cached_property
+    def metrics(self) -> Array:
+        """Built at the first use, since a matrix may be far larger than the model."""
+        metrics = np.array(self._model.metrics())
+        return read_only(metrics if self._model.metric == "mahalanobis" else metrics[..., 0])
+
     def predict(self, rows: _core.Samples, control: _core.Control) -> Array:
         return self._predictor.predict(rows, control)
 
@@ -77,6 +84,9 @@ class AdaptiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
         first metric allows for correlated columns.
     per_cluster : bool, default=False
         Give each cluster its own metric.
+    full_metric : bool, default=False
+        Always learn the whole matrix V, as the book does. By default V is diagonal above 128
+        columns, and where the search finds that the rows do not support more.
     init : "auto" or array-like of shape (n_clusters, n_features), default="auto"
         ``"auto"`` searches from a divisive start and k-means++ starts, on a sample of large data.
         Given centres are followed from the identity metric, with no other start, no polish and no
@@ -108,7 +118,7 @@ class AdaptiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
     metric_ : ndarray
         V, of shape (n_features, n_features), or v, of shape (n_features,); with `per_cluster`, one
         for each cluster. A constant column has weight 1 and is ignored. Copies of a column share
-        its entry of v, and count once in the determinant.
+        its entry of v, and count once in the determinant. It is built when first read.
     labels_ : ndarray of shape (n_samples,)
     outliers_ : ndarray of bool of shape (n_samples,)
         The training rows that were set aside, as they lie some 15 deviations outside every
@@ -139,7 +149,6 @@ class AdaptiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
     """
 
     cluster_centers_: Array
-    metric_: Array
     inertia_: float
     n_iter_: int
     _model: _Centres
@@ -150,6 +159,7 @@ class AdaptiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
         metric: str = "mahalanobis",
         per_cluster: bool = False,
         *,
+        full_metric: bool = False,
         init: str | ArrayLike = "auto",
         n_init: int | str = "auto",
         max_iter: int = 300,
@@ -164,6 +174,7 @@ class AdaptiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
         self.n_clusters = n_clusters
         self.metric = metric
         self.per_cluster = per_cluster
+        self.full_metric = full_metric
         self.init = init
         self.n_init = n_init
         self.max_iter = max_iter
@@ -174,6 +185,13 @@ class AdaptiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
         self.random_state = random_state
         self.n_threads = n_threads
         self.verbose = verbose
+
+    @property
+    @reads_one_fit
+    def metric_(self) -> Array:
+        """The learned metric, or one for each cluster."""
+        metrics = self._model.metrics
+        return metrics if self._state["per_cluster"] else read_only(metrics[0])
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Find the clusters and their metric.
@@ -268,10 +286,12 @@ class AdaptiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
         fit: _core.KMeansSummary = self._state["fit"]
         model, per_cluster, columns = fit.model, self._state["per_cluster"], self._columns
         names = range(len(self.cluster_centers_))
+        sharing = "one per cluster" if per_cluster else "shared"
+        is_cut = model.metric == "mahalanobis" and not learnt_correlations(model)
         facts = {
             "data": f"{fit.n_rows:.12g} rows x {columns.n_columns} columns",
             "clusters": len(names),
-            "metric": f"{model.metric}, {'one per cluster' if per_cluster else 'shared'}",
+            "metric": f"{model.metric}, {sharing}{', diagonal only' if is_cut else ''}",
             "inertia (J)": self.inertia_,
             "fit": _report.describe_ending(fit.termination, self.n_iter_),
             "outliers": _report.describe_outliers(self._state["outliers"]),
@@ -285,7 +305,7 @@ class AdaptiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
         sections = groups.sections()
         if len(sections) > 1:
             is_matrix = model.metric == "mahalanobis"
-            weights = np.atleast_2d(self.metric_.diagonal(0, -2, -1) if is_matrix else self.metric_)
+            weights = model.weights()
             title = "The diagonal of the metric" if is_matrix else "The weights of the metric"
             sections.append(groups.by_column(title, names if per_cluster else ["all"], weights))
         doubts = _report.fit_doubts(fit.termination, self._state["outliers"])
@@ -314,6 +334,7 @@ class AdaptiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
             n_clusters=n_clusters,
             metric=choice("metric", self.metric, _METRICS),
             per_cluster=flag("per_cluster", self.per_cluster),
+            full_metric=flag("full_metric", self.full_metric),
             init=np.empty((0, 0)) if centres is None else centres,
             n_init=automatic(integer, "n_init", self.n_init),
             max_iter=integer("max_iter", self.max_iter),
@@ -325,13 +346,10 @@ class AdaptiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
     def _attributes(self, state: Mapping[str, Any]) -> dict[str, Any]:
         fit: _core.KMeansSummary = state["fit"]
         model, history = fit.model, fit.history
-        metrics = np.array(model.metrics())
-        metrics = metrics if model.metric == "mahalanobis" else metrics[..., 0]
         return {
             "_model": _Centres(model),
             "_n_features_out": len(model.centres),
             "cluster_centers_": read_only(model.centres),
-            "metric_": read_only(metrics if state["per_cluster"] else metrics[0]),
             "labels_": state["labels"],
             "outliers_": state["outliers"],
             "inertia_": history[-1],
@@ -347,6 +365,13 @@ class AdaptiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
         ):
             raise ValueError("the number of metrics does not fit per_cluster")
         check_rows(self._state["labels"], self._state["outliers"], n_clusters)
+
+
+def learnt_correlations(model: _core.KMeansModel) -> bool:
+    """Return whether the metric is a whole matrix."""
+    return model.metric == "mahalanobis" and model.factors[0].shape[1] == len(
+        model.informative_columns
+    )
 
 
 def _deviation(model: _core.KMeansModel) -> float:

@@ -33,6 +33,9 @@ struct KMeansOptions {
   /// k-means steps for each update of the metric. Empty: until no label changes.
   std::optional<Index> inner_iter = 1;
   std::uint64_t seed = 0;
+  /// Learn the whole Mahalanobis matrix, as the book does. Otherwise it is only a diagonal above
+  /// 128 columns, and where a search finds that the rows do not support more.
+  bool full_metric = false;
 };
 
 struct MIXSCOUT_EXPORT KMeansModel {
@@ -41,10 +44,12 @@ struct MIXSCOUT_EXPORT KMeansModel {
   /// The ascending columns that distances are measured on. The others are constant or follow from
   /// these.
   std::vector<Index> informative_columns;
-  /// One row per column of the data: how it follows from the informative ones. Empty if all are.
+  /// One row per column of the data: how it follows from the informative ones. Empty if all are,
+  /// and for weights on more than 1,024 columns.
   Matrix slopes;
   /// One, or one per cluster, on the informative columns: the lower triangular F with V = F'F, the
-  /// roots of the Euclidean weights, or the city-block weights. Weights are a single column.
+  /// roots of the Euclidean weights, or the city-block weights. Weights, and a diagonal F, are a
+  /// single column.
   std::vector<Matrix> factors;
   /// The spread that rounding adds to each informative column. Its cost is part of every row's.
   Vector rounding;
@@ -52,8 +57,10 @@ struct MIXSCOUT_EXPORT KMeansModel {
   std::optional<double> outlier_cost;  ///< A row that costs more than this is an outlier.
 
   /// Each metric on all d columns: V, or the weights as d x 1. A constant column gets weight 1, and
-  /// copies of a column share its weight.
+  /// copies of a column share its weight; with no slopes, one of them has it all.
   [[nodiscard]] std::vector<Matrix> metrics() const;
+  /// The diagonal of each of those, in a row. It builds no d x d matrix.
+  [[nodiscard]] Matrix weights() const;
   /// Throws std::invalid_argument unless the fields make one consistent, finite model.
   void validate() const;
 };

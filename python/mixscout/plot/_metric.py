@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from .._arrays import Array
+from .._kmeans import learnt_correlations
 from .._parameters import bad_parameter, integer
 from . import _style
 from ._subjects import require
@@ -20,7 +21,7 @@ def metric(model: Any, *, cluster: int | None = None, ax: Axes | None = None) ->
     """Draw the learned metric: weights as bars on a logarithmic scale, a matrix as a map.
 
     A matrix V is drawn as ``V[a, b] / sqrt(V[a, a] * V[b, b])``, which has no units, and each row
-    is labelled with its diagonal entry.
+    is labelled with its diagonal entry. A matrix that is only a diagonal is drawn as weights.
 
     Parameters
     ----------
@@ -34,21 +35,20 @@ def metric(model: Any, *, cluster: int | None = None, ax: Axes | None = None) ->
     -------
     matplotlib.axes.Axes
     """
-    require(model, "metric_", "an AdaptiveKMeans")
+    require(model, "inertia_", "an AdaptiveKMeans")
     n_clusters, per_cluster = len(model.cluster_centers_), model._state["per_cluster"]
     if cluster is not None and not 0 <= integer("cluster", cluster) < n_clusters:
         raise bad_parameter("cluster", f"from 0 to {n_clusters - 1}", cluster)
-    metrics = dict(enumerate(model.metric_)) if per_cluster else {0: model.metric_}
+    fitted = model._state["fit"].model
+    weights = dict(enumerate(fitted.weights()))
     if per_cluster and cluster is not None:
-        metrics = {cluster: metrics[cluster]}
+        weights = {cluster: weights[cluster]}
 
     ax = _style.axes(ax)
     names = model._columns.labels()
-    first = next(iter(metrics.values()))
-    if len(metrics) == 1 and first.ndim == 2:
-        _draw_matrix(ax, first, names)
+    if len(weights) == 1 and learnt_correlations(fitted):
+        _draw_matrix(ax, model._model.metrics[next(iter(weights))], names)
     else:
-        weights = {j: own.diagonal() if own.ndim == 2 else own for j, own in metrics.items()}
         _draw_weights(ax, weights, names)
     return ax
 

@@ -8,6 +8,7 @@
 #include "base/indexing.hpp"
 #include "data/cuts.hpp"
 #include "estimators/kmeans/requests.hpp"
+#include "estimators/kmeans/support.hpp"
 
 namespace mixscout::kmeans {
 namespace {

@@ -49,8 +49,4 @@ class Divider {
   std::vector<Entry> remembered_;  ///< Parts that moves undid, in case they come back.
 };
 
-/// Whether whitened rows would show no groups: they are too few, or have so many columns that no
-/// bounded sample has enough.
-inline bool is_wide(Index rows, Index columns) { return rows < (2 * columns) + 4 || columns > 128; }
-
 }  // namespace mixscout::kmeans

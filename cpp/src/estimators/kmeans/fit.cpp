@@ -6,6 +6,7 @@
 #include "data/prepared.hpp"
 #include "estimators/kmeans/outliers.hpp"
 #include "estimators/kmeans/search.hpp"
+#include "estimators/kmeans/support.hpp"
 #include "mixscout/limits.hpp"
 
 namespace mixscout {
@@ -17,11 +18,15 @@ using namespace kmeans;
 constexpr Index kMostScreenings = 4;
 /// The far rows of the whole data that join the sample, in case they are a cluster that it missed.
 constexpr Index kFarRowsAdded = 64;
+/// Beyond this, d x d slopes would dwarf a model that has only weights.
+constexpr Index kMostColumnsWithSlopes = 1024;
 
 void check_options(const Data& data, const KMeansOptions& options) {
   const Index k = options.n_clusters;
   require(k >= 1, "n_clusters must be at least 1, not ", k);
-  check_matrix_limit(k, data.columns());
+  check_limits(k, data.columns());
+  if (options.metric == Metric::mahalanobis && options.full_metric)
+    check_matrix_limit(k, data.columns());
   require(options.max_iter >= 1, "max_iter must be at least 1, not ", options.max_iter);
   require(options.n_init.value_or(1) >= 1, "n_init must be at least 1");
   require(options.inner_iter.value_or(1) >= 1, "inner_iter must be at least 1");
@@ -40,18 +45,27 @@ void check_options(const Data& data, const KMeansOptions& options) {
 
 Preparation preparation_for(const Data& data, const KMeansOptions& options) {
   Preparation preparation;
+  const bool may_whiten = options.metric == Metric::mahalanobis &&
+                          (options.full_metric || data.columns() <= kMostWhitenedColumns);
+  // Only a matrix asks for more rows with more columns.
+  const Index d = may_whiten ? data.columns() : 0;
   // Given centres need the sample only to learn about the columns.
   preparation.table_rows =
       options.init.size() > 0
-          ? std::max<Index>(512, 4 * data.columns())
-          : std::max({Index{2048}, 48 * options.n_clusters,
-                      std::min(32 * data.columns(), 4096 + (4 * data.columns()))});
+          ? std::max<Index>(512, 4 * d)
+          : std::max({Index{2048}, 48 * options.n_clusters, std::min(32 * d, 4096 + (4 * d))});
   preparation.survey = {.allow_missing = false,
                         .n_sampled = 2 * preparation.table_rows,
                         .n_distinct = options.n_clusters,
                         .seed = options.seed};
-  if (options.metric != Metric::mahalanobis) preparation.redundancy = Redundancy::copies;
+  if (!may_whiten) preparation.redundancy = Redundancy::copies;
   return preparation;
+}
+
+Prepared prepared_for(const Data& data, const KMeansOptions& options, Runtime& runtime) {
+  Prepared prepared = prepare(data, preparation_for(data, options), runtime);
+  if (options.init.size() == 0) widen_point_masses(prepared.table, prepared.profile);
+  return prepared;
 }
 
 class Fit {
@@ -60,7 +74,7 @@ class Fit {
       : data_(data),
         options_(options),
         runtime_(runtime),
-        prepared_(prepare(data, preparation_for(data, options), runtime)),
+        prepared_(prepared_for(data, options, runtime)),
         objective_(objective_of(options.metric, options.per_cluster, prepared_.profile)),
         weight_scale_(weight_scale_of(prepared_.survey)),
         schedule_{options.max_iter, options.tol, options.inner_iter, 1 / weight_scale_} {}
@@ -74,6 +88,8 @@ class Fit {
 
   Run follow() {
     Run run({prepared_.profile.map.drop(options_.init), {Matrix::Ones(prepared_.profile.d(), 1)}});
+    if (!options_.full_metric && prepared_.profile.d() > kMostWhitenedColumns)
+      objective_ = objective_of(options_, run.clusters, prepared_.profile);
     Rows rows = all_rows();
     iterate(rows, objective_, schedule_, run);
     return run;
@@ -107,7 +123,11 @@ class Fit {
   Run search_inliers(Table& table) {
     bool is_whole = table.is_complete;
     for (Index round = 1;; ++round) {
-      Run run = search(table, prepared_.profile, options_, runtime_);
+      // Repeats of a row do not help to settle a metric.
+      const double n_rows =
+          prepared_.table.is_complete ? static_cast<double>(table.rows()) : prepared_.weight();
+      Run run = search(table, n_rows, prepared_.profile, options_, runtime_);
+      objective_ = objective_of(options_, run.clusters, prepared_.profile);
       const Screening screening = screen(table, objective_, run.clusters, runtime_);
       outlier_cost_ = screening.outlier_cost;
       if (std::ssize(screening.inliers) == table.rows() || round == kMostScreenings ||
@@ -148,7 +168,9 @@ class Fit {
     model.metric = options_.metric;
     model.centres = map.restore(take_rows(run.clusters.centres, order));
     model.informative_columns = map.kept;
-    if (map.drops_some()) model.slopes = map.slopes();
+    if (map.drops_some() &&
+        (!objective_.is_diagonal() || data_.columns() <= kMostColumnsWithSlopes))
+      model.slopes = map.slopes();
     for (const Index j : order) {
       if (options_.per_cluster || model.factors.empty())
         model.factors.push_back(run.clusters.factor(j));

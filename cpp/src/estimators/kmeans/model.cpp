@@ -34,21 +34,54 @@ Vector shared_among_copies(const Vector& weights, const Matrix& slopes, double p
   return shares;
 }
 
+/// The diagonal of on_all_columns()' on_all_columns().
+Vector diagonal_on_all_columns(const Vector& diagonal, const KMeansModel& model) {
+  Vector whole = Vector::Ones(model.slopes.rows());
+  Matrix others = model.slopes;
+  for (const Index a : model.informative_columns) others.row(a).setZero();
+  whole(model.informative_columns) = diagonal + others.colwise().squaredNorm().transpose();
+  return whole;
+}
+
+/// With no slopes, a copy leaves all the weight to the column that was kept.
+Vector among_constants_and_copies(const Vector& weights, const KMeansModel& model) {
+  const Matrix& centres = model.centres;
+  Vector whole =
+      (centres.colwise().minCoeff().array() == centres.colwise().maxCoeff().array()).cast<double>();
+  whole(model.informative_columns) = weights;
+  return whole;
+}
+
 }  // namespace
 
-std::vector<Matrix> KMeansModel::metrics() const {
+Matrix KMeansModel::weights() const {
   validate();
+  const double power = metric == Metric::weighted_cityblock ? 1 : 2;
+  Matrix result(std::ssize(factors), centres.cols());
+  for (Index j = 0; j < result.rows(); ++j) {
+    const Matrix& factor = factors[j];
+    const Vector own = Factor(factor).is_diagonal() ? Vector(factor.col(0).array().pow(power))
+                                                    : Vector(factor.colwise().squaredNorm());
+    result.row(j) = slopes.size() == 0              ? among_constants_and_copies(own, *this)
+                    : metric == Metric::mahalanobis ? diagonal_on_all_columns(own, *this)
+                                                    : shared_among_copies(own, slopes, power);
+  }
+  return result;
+}
+
+std::vector<Matrix> KMeansModel::metrics() const {
+  const Matrix diagonals = weights();
   std::vector<Matrix> result;
-  for (const Matrix& factor : factors) {
-    if (metric == Metric::mahalanobis) {
-      const Matrix whole = slopes.size() > 0 ? on_all_columns(factor, *this) : factor;
+  for (Index j = 0; j < diagonals.rows(); ++j) {
+    const Factor factor(factors[j]);
+    if (metric != Metric::mahalanobis) {
+      result.emplace_back(diagonals.row(j).transpose());
+    } else if (factor.is_diagonal() && slopes.size() == 0) {
+      result.emplace_back(diagonals.row(j).asDiagonal());
+    } else {
+      const Matrix whole = slopes.size() > 0 ? on_all_columns(factor.dense(), *this) : factors[j];
       const Matrix product = whole.transpose() * whole;
       result.emplace_back(product.selfadjointView<Eigen::Lower>());
-    } else {
-      const double power = metric == Metric::weighted_euclidean ? 2 : 1;
-      const Vector weights = factor.col(0).array().pow(power);
-      result.emplace_back(slopes.size() > 0 ? shared_among_copies(weights, slopes, power)
-                                            : weights);
     }
   }
   return result;
@@ -58,19 +91,21 @@ void KMeansModel::validate() const {
   const std::vector<Index>& columns = informative_columns;
   const Index d = std::ssize(columns);
   require(centres.size() > 0 && centres.allFinite(), "the model needs finite centres");
-  check_matrix_limit(centres.rows(), centres.cols());
+  check_limits(centres.rows(), centres.cols());
   require(d > 0 && columns.front() >= 0 && columns.back() < centres.cols() &&
               std::ranges::adjacent_find(columns, std::greater_equal{}) == columns.end(),
           "the informative columns must be ascending columns of the centres");
-  require(d == centres.cols()
-              ? slopes.size() == 0
-              : slopes.rows() == centres.cols() && slopes.cols() == d && slopes.allFinite(),
-          "the slopes do not fit the informative columns");
   require(factors.size() == 1 || std::ssize(factors) == centres.rows(),
           "the model needs one metric, or one for each cluster");
+  const bool is_diagonal = metric != Metric::mahalanobis || factors[0].cols() == 1;
+  if (!is_diagonal) check_matrix_limit(centres.rows(), centres.cols());
+  require(slopes.size() == 0 ? d == centres.cols() || is_diagonal
+                             : d < centres.cols() && slopes.rows() == centres.cols() &&
+                                   slopes.cols() == d && slopes.allFinite(),
+          "the slopes do not fit the informative columns");
   for (const Matrix& factor : factors) {
-    require(factor.rows() == d && factor.cols() == (metric == Metric::mahalanobis ? d : 1) &&
-                factor.allFinite() && Factor(factor).diagonal().minCoeff() > 0 &&
+    require(factor.rows() == d && factor.cols() == (is_diagonal ? 1 : d) && factor.allFinite() &&
+                Factor(factor).diagonal().minCoeff() > 0 &&
                 (Factor(factor).is_diagonal() || factor.isLowerTriangular(0)),
             "a metric's factor must fit the columns, and be finite, lower triangular and positive "
             "on its diagonal");

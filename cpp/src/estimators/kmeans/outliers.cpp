@@ -6,6 +6,7 @@
 #include "base/indexing.hpp"
 #include "engine/compiled_pass.hpp"
 #include "estimators/kmeans/requests.hpp"
+#include "estimators/kmeans/support.hpp"
 
 namespace mixscout::kmeans {
 namespace {
@@ -36,7 +37,9 @@ double far_cost(const Table& table, const Objective& objective, const Costs& cos
     sums[costs.labels[row]] += table.weights[row] * costs.values[row];
     masses[costs.labels[row]] += table.weights[row];
   }
-  const double ratio = 1 + (kFar / std::sqrt(static_cast<double>(table.values.cols())));
+  // More columns are never independent, so they make the shell no thinner.
+  const Index d = std::min(table.values.cols(), kMostWhitenedColumns);
+  const double ratio = 1 + (kFar / std::sqrt(static_cast<double>(d)));
   return sums.cwiseQuotient(masses).maxCoeff() * (objective.uses_medians() ? ratio : ratio * ratio);
 }
 

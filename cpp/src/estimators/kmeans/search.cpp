@@ -8,6 +8,7 @@
 #include "data/seeds.hpp"
 #include "estimators/kmeans/divider.hpp"
 #include "estimators/kmeans/pursuit.hpp"
+#include "estimators/kmeans/support.hpp"
 #include "estimators/kmeans/transfers.hpp"
 
 namespace mixscout::kmeans {
@@ -26,6 +27,12 @@ constexpr Index kMostPursuedGroups = 8;
 constexpr Index kPursuedDirections = 24;
 /// A start that depends on the axes counts only if it multiplies det W by less than this.
 constexpr double kClearGain = 0.8;
+/// A whole matrix is searched if from the diagonal's optimum it gains this share of its price.
+constexpr double kHopefulShare = 0.5;
+
+Schedule schedule_of(const KMeansOptions& options) {
+  return {options.max_iter, std::max(options.tol, 1e-4), options.inner_iter, {}};
+}
 
 bool is_better(const Run& run, const Run& other, double margin = 1e-9) {
   return run.inertia() < other.inertia() * (1 - margin);
@@ -52,7 +59,7 @@ class Search {
         objective_(objective_of(
             options.metric == Metric::mahalanobis ? options.metric : Metric::weighted_euclidean,
             false, profile)),
-        schedule_{options.max_iter, std::max(options.tol, 1e-4), options.inner_iter, {}},
+        schedule_(schedule_of(options)),
         is_wide_(is_wide(table.rows(), profile.d())),
         whole_(Divider(table, objective_, profile.scale, runtime).clusters()),
         table_(table.is_complete && !is_wide_ ? in_metric_order(table, whole_) : table),
@@ -189,6 +196,37 @@ class Search {
   Index n_agreeing_ = 0;  ///< The starts that reached the best J.
 };
 
+/// Search::optima(). A table that is thin for a whole matrix is first searched under a diagonal
+/// one, which gives a start that whitening would hide, and may be all that the rows support.
+std::vector<Run> supported_optima(const Table& table, double n_rows, const Profile& profile,
+                                  const KMeansOptions& options, Runtime& runtime) {
+  const Index d = profile.d();
+  if (options.metric != Metric::mahalanobis || options.full_metric || d == 1 ||
+      (are_ample(static_cast<double>(table.rows()), d) && !is_wide(table.rows(), d)))
+    return Search(table, profile, options, runtime).optima();
+
+  const bool is_supported = are_ample(n_rows, d) && !is_wide(table.rows(), d);
+  KMeansOptions by_columns = options;
+  by_columns.metric = Metric::weighted_euclidean;
+  if (is_supported) by_columns.n_init = 1;
+  std::vector<Run> diagonal = Search(table, profile, by_columns, runtime).optima();
+  if (is_wide(table.rows(), d)) return diagonal;
+  const Clusters& plain = diagonal[0].clusters;
+  const auto pays = [&](const Run& run, double share) {
+    return is_supported || gain_over_price(run.clusters, plain, table.rows(), n_rows) > share;
+  };
+  Run led = run_from({plain.centres, plain.factors}, table,
+                     objective_of(options.metric, false, profile), schedule_of(options), runtime);
+  if (!pays(led, kHopefulShare)) return diagonal;
+  std::vector<Run> whole;
+  if (!runtime.stopped()) whole = Search(table, profile, options, runtime).optima();
+  if (whole.empty() ||
+      log_volume_with_ties(led.clusters, table, profile) <
+          log_volume_with_ties(whole[0].clusters, table, profile) + std::log(kClearGain))
+    whole = {std::move(led)};
+  return pays(whole[0], 1) ? whole : diagonal;
+}
+
 }  // namespace
 
 Objective objective_of(Metric metric, bool per_cluster, const Profile& profile) {
@@ -200,18 +238,26 @@ Objective objective_of(Metric metric, bool per_cluster, const Profile& profile) 
   return objective;
 }
 
-Run search(const Table& table, const Profile& profile, const KMeansOptions& options,
+Objective objective_of(const KMeansOptions& options, const Clusters& clusters,
+                       const Profile& profile) {
+  const bool is_cut =
+      options.metric == Metric::mahalanobis && clusters.factors[0].cols() < profile.d();
+  return objective_of(is_cut ? Metric::weighted_euclidean : options.metric, options.per_cluster,
+                      profile);
+}
+
+Run search(const Table& table, double n_rows, const Profile& profile, const KMeansOptions& options,
            Runtime& runtime) {
-  std::vector<Run> runs = Search(table, profile, options, runtime).optima();
-  const Objective objective = objective_of(options.metric, options.per_cluster, profile);
+  std::vector<Run> runs = supported_optima(table, n_rows, profile, options, runtime);
+  const Objective objective = objective_of(options, runs[0].clusters, profile);
   if (!objective.per_cluster && !objective.uses_medians()) return std::move(runs[0]);
 
-  const Schedule schedule{options.max_iter, std::max(options.tol, 1e-4), options.inner_iter, {}};
   runtime.parallel_for(
       std::ssize(runs),
       [&](Index i) {
         const Clusters& shared = runs[i].clusters;
-        runs[i] = run_from({shared.centres, shared.factors}, table, objective, schedule, runtime);
+        runs[i] = run_from({shared.centres, shared.factors}, table, objective, schedule_of(options),
+                           runtime);
       },
       table.values.size() > 2048);
   // Many metrics can fit noise, so another start must gain more than noise can to displace the
