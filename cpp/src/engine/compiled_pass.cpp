@@ -10,8 +10,10 @@
 namespace mixscout {
 namespace {
 
-/// Below this float32 input is widened, so that small data gives the same bits in either type.
-constexpr Index kLeastFloat32Rows = 16384;
+/// Small float32 input is widened, so that it gives the same bits in either type.
+bool is_worth_float32(const Samples& samples) {
+  return samples.is_float32 && samples.rows >= (samples.columns < 64 ? 16384 : 4096);
+}
 
 /// The plain pass, in which every row meets every component.
 template <class T>
@@ -96,8 +98,7 @@ Statistics CompiledPass::run(const Samples& samples, Runtime& runtime,
   const Density& density = request_.density;
   if (density.form == DensityForm::given) check_start(samples, density.centres.rows());
   const Assignment chosen = assignment.value_or(request_.assignment);
-  bool in_float32 =
-      samples.is_float32 && density.allows_float32 && samples.rows >= kLeastFloat32Rows;
+  bool in_float32 = density.allows_float32 && is_worth_float32(samples);
   // Few rows are quicker to scan than an exception is to throw.
   bool handles_missing =
       request_.allow_missing &&

@@ -10,6 +10,9 @@
 namespace mixscout {
 namespace {
 
+/// A matrix from fewer rows than this for each column is a poor start.
+constexpr Index kRowsPerColumn = 5;
+
 /// For the book's rule: as many as the rows can fill twice over.
 Index starting_k(const Plan& plan, const RowSet& rows, CovarianceModel model) {
   if (plan.is_k_given || plan.options.max_components) return plan.most_k;
@@ -77,6 +80,24 @@ Mixture seeded_mixture(const Plan& plan, const RowSet& rows, CovarianceModel mod
   return std::move(fit.mixture);
 }
 
+/// The parameters that belong with the given means. If the working sample has too few rows for the
+/// model's matrices, it gives a diagonal mixture, which then divides all the rows.
+Mixture mixture_around(const Plan& plan, const RowSet& rows, CovarianceModel model, Index k,
+                       const Matrix& means, Random& random) {
+  const Table& table = plan.prepared->table;
+  const Index needed = kRowsPerColumn * plan.profile().d() * (model.is_shared() ? 1 : k);
+  if (means.size() == 0 || model.is_diagonal() || model.has_factors() || table.is_complete ||
+      table.rows() >= needed)
+    return seeded_mixture(plan, rows, model, k, means, random);
+  Mixture mixture = seeded_mixture(plan, rows, CovarianceModel::parse("EEI"), k, means, random);
+  const Statistics statistics = e_step(
+      rows, plan.objective, mixture, {.assignment = Assignment::hard, .order = MomentOrder::full});
+  mixture.model = model;
+  mixture.covariances.clear();
+  m_step(plan.objective, statistics, mixture);
+  return mixture;
+}
+
 Mixture continued(const Plan& plan, const Mixture& earlier, CovarianceModel model) {
   Mixture mixture = refitted(restricted(earlier, plan.profile().map.kept),
                              plan.blank(model, earlier.n_components()));
@@ -96,7 +117,7 @@ Mixture assembled(const Plan& plan, const RowSet& rows, CovarianceModel model, R
   const bool is_whole = start.weights.size() > 0 && means.size() > 0 &&
                         (!has_covariances(plan.family) || !start.precisions.empty());
   Mixture mixture =
-      is_whole ? plan.blank(model, k) : seeded_mixture(plan, rows, model, k, means, random);
+      is_whole ? plan.blank(model, k) : mixture_around(plan, rows, model, k, means, random);
   if (is_whole && mixture.noise) mixture.noise->weight = kStartingNoiseWeight;
   if (start.weights.size() > 0) {
     mixture.weights = (mixture.equal_weights ? Vector(Vector::Ones(k)) : start.weights);

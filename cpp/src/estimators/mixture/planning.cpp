@@ -18,6 +18,8 @@ namespace {
 constexpr Index kWorkingRows = 2048, kRowsPerComponent = 40, kRowsPerColumn = 60;
 /// Data of up to so many rows is searched whole.
 constexpr Index kWholeRows = 4 * kWorkingRows;
+/// With the means given, the sample has only about so many cells if the columns are many.
+constexpr Index kCellsForGivenMeans = 65536;
 /// A search of wide data reads the rows in place, and its sample only describes the columns.
 constexpr Index kWideRows = 384;
 /// A row with m gaps costs a full covariance m^3. Beyond this on average, the data counts as wide.
@@ -72,6 +74,12 @@ Preparation preparation_for(const Data& data, const Plan& plan, const Purpose& p
           : std::max({kWorkingRows, kRowsPerComponent * k,
                       static_cast<Index>(std::bit_floor<std::size_t>(
                           kRowsPerColumn * (correlates ? d : kMaxNarrowColumns)))});
+  if (!searches && start.means.size() > 0) {
+    // Combinations show only in more than 2 d rows.
+    const Index enough = std::max(
+        {kCellsForGivenMeans / d, kWideRows, kRowsPerComponent * k, correlates ? 3 * d : 0});
+    preparation.table_rows = std::min(preparation.table_rows, enough);
+  }
   const Index n_rows =
       data.source != nullptr ? std::numeric_limits<Index>::max() : data.samples.rows;
   preparation.survey = survey_request(plan.family);
