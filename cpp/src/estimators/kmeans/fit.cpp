@@ -18,6 +18,8 @@ using namespace kmeans;
 constexpr Index kMostScreenings = 4;
 /// The far rows of the whole data that join the sample, in case they are a cluster that it missed.
 constexpr Index kFarRowsAdded = 64;
+/// Bounds the sample of wide data, unless the clusters need more rows.
+constexpr Index kMostSampledCells = Index{1} << 22;
 /// Beyond this, d x d slopes would dwarf a model that has only weights.
 constexpr Index kMostColumnsWithSlopes = 1024;
 
@@ -53,7 +55,8 @@ Preparation preparation_for(const Data& data, const KMeansOptions& options) {
   preparation.table_rows =
       options.init.size() > 0
           ? std::max<Index>(512, 4 * d)
-          : std::max({Index{2048}, 48 * options.n_clusters, std::min(32 * d, 4096 + (4 * d))});
+          : std::max({std::min(Index{2048}, kMostSampledCells / data.columns()),
+                      48 * options.n_clusters, std::min(32 * d, 4096 + (4 * d))});
   preparation.survey = {.allow_missing = false,
                         .n_sampled = 2 * preparation.table_rows,
                         .n_distinct = options.n_clusters,
