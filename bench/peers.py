@@ -16,6 +16,7 @@ from bench.measure import Timing
 from bench.oracles.model import GAUSSIAN_KINDS, Model
 
 HAS_ONEDAL = find_spec("daal4py") is not None  # It is built for x86 only.
+HAS_FAISS = find_spec("faiss") is not None
 HAS_STEPMIX = find_spec("stepmix") is not None
 
 _MCLUST = """
@@ -32,6 +33,16 @@ def sklearn_em(start: Model, n_steps: int, reg_covar: float = 0.0) -> GaussianMi
 
 def sklearn_lloyd(centres: Floats, n_steps: int) -> KMeans:
     return KMeans(len(centres), init=centres, n_init=1, max_iter=n_steps, tol=0)
+
+
+def faiss_nearest(X: Floats, centres: Floats, threads: int) -> Any:
+    """The nearest centre of each float32 row, found as faiss's k-means finds it."""
+    import faiss
+
+    faiss.omp_set_num_threads(threads)
+    index = faiss.IndexFlatL2(X.shape[1])
+    index.add(centres.astype(np.float32))
+    return index.search(X, 1)[1]
 
 
 def _stepmix(k: int, **options: Any) -> Any:

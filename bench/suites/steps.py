@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
+from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
 import mixscout as ms
@@ -15,9 +17,9 @@ from bench.adapters import following
 from bench.arrays import Floats
 from bench.datasets import OVERLAPPING, SEPARATED, hide_labels, mixed_data, mixture_data, with_holes
 from bench.figures import Figure, mean_speed_up, slow_down, speed_up
-from bench.measure import Timing, best_time, step_time
+from bench.measure import Timing, best_time, in_new_process, step_time
 from bench.oracles import kmeans, mixture, sequential
-from bench.oracles.model import Model, predict
+from bench.oracles.model import GAUSSIAN_KINDS, Model, predict
 from bench.scores import agree
 from bench.settings import Settings
 
@@ -183,6 +185,57 @@ def float32(settings: Settings) -> Iterator[Figure]:
         yield speed_up("float32 step", problem.name, single, "our float64", double, 1.5, agrees)
 
 
+def many_components(settings: Settings) -> Iterator[Figure]:
+    """A full-covariance step against a diagonal one, on many separated groups."""
+    shapes = tuple((200_000, d, k) for d, k in product((16, 64), (128, 1024)))
+    for full in problems(settings, (*shapes, (100_000, 32, 512)), separations=("separated",)):
+        diagonal = replace(full, start=replace(full.start, kind="diag"))
+        ours, base = full.our_step(), diagonal.our_step()
+        yield slow_down("Full over diagonal step", full.name, ours, base, 3)
+
+
+def faiss(settings: Settings) -> Iterator[Figure]:
+    """A float32 step with 256 components, against faiss's k-means assignment if it is installed."""
+    if not peers.HAS_FAISS:
+        return
+    shapes = tuple((100_000, d, 256) for d in (2, 8, 16, 32, 64, 128))
+    for kind in ("tied", "diag"):
+        for double in problems(settings, shapes, kind, ("separated",)):
+            p = replace(double, X=double.X.astype(np.float32))
+            theirs = best_time(partial(peers.faiss_nearest, p.X, p.start.means, p.threads))
+            yield speed_up(f"float32 {kind} step", p.name, p.our_step(), "faiss", theirs, 1)
+
+
+def given_means(settings: Settings) -> Iterator[Figure]:
+    """Eight steps from given means in 130 columns, with the set-up, against scikit-learn."""
+    for kind, dtype in product(GAUSSIAN_KINDS, ("float64", "float32")):
+        for p in problems(settings, ((8_000, 130, 5),), kind, ("separated",)):
+            X = p.X.astype(dtype)
+            common: dict[str, Any] = {"covariance_type": kind, "means_init": p.start.means}
+            common |= {"n_components": 5, "max_iter": 8, "tol": 0, "random_state": 0}
+            models = (
+                ms.GaussianMixture(algorithm="em", n_threads=p.threads, **common),
+                GaussianMixture(init_params="random_from_data", **common),  # Its cheapest start.
+            )
+            ours, theirs = (best_time(partial(model.fit, X)) for model in models)
+            agrees = agree(ours.answer.means_, theirs.answer.means_, 1e-3)
+            what = f"Eight {kind} steps, {dtype}"
+            yield speed_up(what, p.name, ours, "scikit-learn", theirs, 3, agrees)
+
+
+def _em_steps(settings: Settings) -> tuple[str, dict[str, Timing]]:
+    return ms._core.instruction_set(), {p.name: p.our_step() for p in problems(settings)}
+
+
+def avx2(settings: Settings) -> Iterator[Figure]:
+    """Full-covariance EM with the AVX2 kernels, against those that this CPU would use."""
+    best, usual = _em_steps(settings)
+    _, narrow = in_new_process(_em_steps, settings, MIXSCOUT_ISA="avx2")
+    for name, timing in narrow.items():
+        agrees = agree(usual[name].answer, timing.answer)
+        yield speed_up(f"EM step, {best}", name, usual[name], "avx2", timing, agrees=agrees)
+
+
 def _kmeans_steps(p: Problem) -> Iterator[Figure]:
     centres = p.X[: len(p.start.means)]  # A poor start, so that the labels keep changing.
     lloyd = p.estimator_step(lambda m: peers.sklearn_lloyd(centres, m), "cluster_centers_")
@@ -232,6 +285,10 @@ PARTS = {
     "latent": latent,
     "missing": missing,
     "float32": float32,
+    "many": many_components,
+    "faiss": faiss,
+    "given-means": given_means,
+    "avx2": avx2,
     "kmeans": adaptive_kmeans,
     "sequential": sequential_passes,
 }
