@@ -1,11 +1,13 @@
 """Default fits to data of many columns."""
 
+import pickle
 import tracemalloc
 
 import dask.array as da
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import adjusted_rand_score
 
 import mixscout as ms
@@ -141,12 +143,30 @@ def test_the_bounds_on_the_number_of_groups_hold():
         assert len(set(ms.MixtureClustering(n_clusters=k, random_state=0).fit(X).labels_)) == k
 
 
-def test_a_few_labels():
-    X, y = uneven_embeddings(np.random.default_rng(0), 800, 1100, 4)
-    labels = np.where(np.arange(len(y)) < 40, y, -1)
-    model = ms.MixtureClassifier(random_state=0).fit(X, labels)
-    assert len(model.new_classes_) == 0
-    assert np.mean(model.transduction_ == y) > 0.98
+@pytest.mark.parametrize("gaps", [0.0, 0.3])
+def test_a_few_labels_and_a_new_class(gaps, tmp_path):
+    rng = np.random.default_rng(0)
+    X, y = uneven_embeddings(rng, 1200, 300, 4)
+    X[rng.random(X.shape) < gaps] = np.nan
+    labels = np.where((np.arange(800) < 80) & (y[:800] < 3), y[:800], -1)
+    model = ms.MixtureClassifier(random_state=0).fit(X[:800], labels)
+    assert len(model.new_classes_) == 1
+    assert np.mean(model.predict(X[800:]) == y[800:]) > 0.98
+    assert np.mean(model.tail_probability(X[800:]) < 0.01) < 0.05
+    assert model.tail_probability(rng.normal(size=(20, 300)) / 300**0.5).max() < 1e-3
+    ms.save(model, tmp_path / "model.json")
+    for copy in (ms.load(tmp_path / "model.json"), pickle.loads(pickle.dumps(model))):
+        assert_array_equal(copy.predict_proba(X), model.predict_proba(X))
+
+
+def test_labels_find_classes_that_the_leading_factors_miss():
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=3000)
+    common = rng.normal(size=(3000, 32)) @ rng.normal(size=(32, 200))
+    X = common + 0.25 * rng.normal(size=(3, 200))[y] + rng.normal(size=(3000, 200))
+    model = ms.MixtureClassifier(random_state=0).fit(X[:2000], y[:2000])
+    peer = LinearDiscriminantAnalysis().fit(X[:2000], y[:2000])
+    assert np.mean(model.predict(X[2000:]) == y[2000:]) > peer.score(X[2000:], y[2000:]) - 0.02
 
 
 def test_a_stream_of_wide_chunks_keeps_no_square_statistics():

@@ -23,9 +23,14 @@ void bind_classifier(py::module_& module) {
       .field("shares", &Voter::shares)
       .field("weight", &Voter::weight);
 
+  Record<Projection>(module, "Projection")
+      .field("whole", &Projection::whole)
+      .field("axes", &Projection::axes);
+
   Record<Committee>(module, "Committee")
       .field("voters", &Committee::voters)
-      .field("offsets", &Committee::offsets);
+      .field("offsets", &Committee::offsets)
+      .field("projection", &Committee::projection);
 
   Record<ClassTails>(module, "ClassTails")
       .field("components", &ClassTails::components)

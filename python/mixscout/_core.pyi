@@ -49,6 +49,7 @@ __all__: list[str] = [
     "Partition",
     "PassRequest",
     "Predictor",
+    "Projection",
     "RowSelection",
     "Samples",
     "SavedModel",
@@ -626,6 +627,18 @@ class Voter:
     @property
     def weight(self) -> float: ...
 
+class Projection:
+    def __init__(self, **kwargs) -> None: ...
+    def __reduce__(self) -> tuple: ...
+    def as_dict(self) -> dict[str, typing.Any]:
+        """
+        The fields by name.
+        """
+    @property
+    def axes(self) -> typing.Annotated[numpy.typing.NDArray[numpy.float64], "[m, n]"]: ...
+    @property
+    def whole(self) -> Mixture: ...
+
 class Committee:
     def __init__(self, **kwargs) -> None: ...
     def __reduce__(self) -> tuple: ...
@@ -635,6 +648,8 @@ class Committee:
         """
     @property
     def offsets(self) -> typing.Annotated[numpy.typing.NDArray[numpy.float64], "[m, 1]"]: ...
+    @property
+    def projection(self) -> Projection | None: ...
     @property
     def voters(self) -> list[Voter]: ...
 

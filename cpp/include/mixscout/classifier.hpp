@@ -44,11 +44,18 @@ struct Voter {
   double weight = 1;
 };
 
+/// Takes a row of wide data to a subspace: (row - mean) * axes.
+struct Projection {
+  Mixture whole;  ///< One component for all the rows. It has the mean, and fills any gaps.
+  Matrix axes;
+};
+
 /// A row's log odds are the offsets plus a weighted sum of the voters' log odds, with extreme ones
 /// damped. With no offsets there is one voter, whose probabilities stand as they are.
 struct Committee {
   std::vector<Voter> voters;
-  Vector offsets;  ///< One for each class.
+  Vector offsets;                                       ///< One for each class.
+  std::optional<Projection> projection = std::nullopt;  ///< If given, the voters see its result.
 };
 
 /// How far out the members of each class lie. A member's squared Mahalanobis distance from the

@@ -89,13 +89,14 @@ Prepared prepare(const Data& data, const Preparation& preparation, Runtime& runt
   }
   if (prepared.table.is_complete) {
     sort_canonically(prepared.table, prepared.profile.centre, prepared.profile.scale);
-  } else if (preparation.weighs_evidence) {
+  } else if (preparation.weighs_evidence && preparation.keeps_sample) {
     const Index n_rows =
         std::max(prepared.table.rows(), larger_sample_size(survey.rows, survey.minimum.size()));
     std::tie(prepared.larger, unit) = sample_of(prepared, survey, n_rows);
   }
   prepared.weight_scale = weight_scale_of(survey) / unit;
   prepared.stands_for = preparation.stands_for.value_or(survey.weight) * weight_scale_of(survey);
+  if (!preparation.keeps_sample) prepared.survey.sampled = {};
   return prepared;
 }
 

@@ -15,6 +15,8 @@ struct Preparation {
   Index whole_rows = 0;  ///< Data of up to this many rows is taken whole in any case.
   Redundancy redundancy = Redundancy::combinations;
   bool with_labels = false;
+  /// If not, there is no Prepared::larger and no Prepared::sample(), which saves their memory.
+  bool keeps_sample = true;
   /// Whether tables hold evidence_of() their rows, or take every unit of weight as an observation.
   bool weighs_evidence = false;
   /// If the data is itself a sample, the weight of the rows that it was drawn from.

@@ -271,9 +271,15 @@ void transfer(Node& node, Voter& voter) {
   node.field("weight", voter.weight);
 }
 
+void transfer(Node& node, Projection& projection) {
+  node.field("whole", projection.whole);
+  node.field("axes", projection.axes);
+}
+
 void transfer(Node& node, Committee& committee) {
   node.field("voters", committee.voters);
   node.field("offsets", committee.offsets);
+  node.optional_field("projection", committee.projection);
 }
 
 void transfer(Node& node, ClassTails& tails) {

@@ -23,15 +23,21 @@ ClassifierSummary fit_classifier(const Data& data, const ClassifierOptions& opti
   const Index wanted = options.n_new_classes.value_or(0);
   require(wanted >= 0 && wanted < kMaxComponents, "n_new_classes must be from 0 to the limit of ",
           kMaxComponents - 1, ", not ", wanted);
-  const Plan plan = make_plan(
-      data, options.mixture, runtime,
-      {.proportions = options.proportions, .least_groups = wanted, .sample_rows = kSampleRows});
+  const Plan plan = make_plan(data, options.mixture, runtime,
+                              {.proportions = options.proportions,
+                               .least_groups = wanted,
+                               .sample_rows = kSampleRows,
+                               .samples_wide_data = true});
   require(wanted == 0 || !is_fully_labelled(plan), "n_new_classes is ", wanted,
           ", but every row is labelled");
   check_limits(plan.n_classes + wanted, data.columns());
+  // The committee affords full covariances somewhat beyond where wide data begins, but not gaps.
+  const bool is_wide =
+      plan.is_wide && (plan.profile().d() > kMostCorrelatedColumns || plan.profile().has_missing);
+  const auto fit_default = is_wide ? fit_in_subspace : fit_refereed;
   ClassifierSummary summary = states_model(plan)
                                   ? fit_stated(plan, data, options.n_new_classes, runtime)
-                                  : fit_refereed(plan, data, options.n_new_classes, runtime);
+                                  : fit_default(plan, data, options.n_new_classes, runtime);
   summary.mixture.mixture = published(plan, std::move(summary.mixture.mixture));
   summary.n_known_classes = plan.n_classes;
   summary.n_new_classes = summary.grouping.groups.maxCoeff() + 1 - plan.n_classes;

@@ -6,6 +6,7 @@
 #include "estimators/classifier/committee.hpp"
 #include "estimators/classifier/tails.hpp"
 #include "model/components.hpp"
+#include "model/projector.hpp"
 
 namespace mixscout {
 
@@ -41,8 +42,9 @@ struct Classifier::Compiled {
                     ? first_indices(n_columns)
                     : fit.mixture.mixture.informative_columns),
         tails(tails_of(fit, columns), std::ssize(columns), n_classes) {
+    if (fit.committee.projection) projector.emplace(*fit.committee.projection, std::ssize(columns));
     if (!fit.committee.voters.empty() || fit.committee.offsets.size() > 0)
-      poll.emplace(fit.committee, std::ssize(columns), n_classes);
+      poll.emplace(fit.committee, projector ? projector->n_axes() : std::ssize(columns), n_classes);
   }
 
   /// Calls take(first, probabilities) for each block of rows.
@@ -56,7 +58,8 @@ struct Classifier::Compiled {
     check_weights_and_labels(rows);
     check_all_values(rows, domains, true, runtime);
     for_each_block(rows, columns, runtime, [&](Index first, const Matrix& block) {
-      Matrix probabilities = poll->probabilities(block);
+      Matrix probabilities =
+          projector ? poll->probabilities((*projector)(block)) : poll->probabilities(block);
       for (Index i = 0; i < block.rows() && !rows.labels.empty(); ++i) {
         const Index label = rows.labels[first + i];
         require(label < n_classes, "the model has no class ", label);
@@ -71,6 +74,7 @@ struct Classifier::Compiled {
   Index n_columns, n_classes;
   std::vector<Index> columns;
   TailLaws tails;
+  std::optional<Projector> projector;
   std::optional<Poll> poll;
 };
 

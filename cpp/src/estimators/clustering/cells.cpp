@@ -130,10 +130,11 @@ Cells cells_of(const Plan& plan, const RowSet& rows, const Mixture& mixture) {
                                     take_rows(points, found.members[j]).rowwise() - means.row(j),
                                     take(table.weights, found.members[j]));
     if (plan.profile().has_missing) fill_gaps(cell.residuals, random);
-    cell.covariance = is_own_space ? mixture.covariances[j]
-                                   : Matrix((cell.residuals.cwiseAbs2().transpose() * cell.weights /
-                                             (cell.weights.sum() + 1)) +
-                                            blur);
+    cell.covariance = is_own_space
+                          ? Covariance(mixture.covariances[j]).in_form(form_of(mixture.model))
+                          : Matrix((cell.residuals.cwiseAbs2().transpose() * cell.weights /
+                                    (cell.weights.sum() + 1)) +
+                                   blur);
     if (!is_own_space) add_joint_covariance(plan, mixture, j, cell.covariance);
     cell.levels = levels_of(plan, mixture, j);
   }

@@ -162,9 +162,8 @@ ClusteringSummary fit_clustering(const Data& data, const ClusteringOptions& opti
   require(least_rows >= 0 && std::isfinite(least_rows),
           "min_cluster_size must be finite and not negative, but is ", least_rows);
   require(options.mixture.fixed.empty(), "a clustering takes no mixture with fixed parameters");
-  const Plan plan = make_plan(
-      data, options.mixture, runtime,
-      {.least_groups = wanted, .sample_rows = kMostClusteringRows, .samples_wide_data = false});
+  const Plan plan = make_plan(data, options.mixture, runtime,
+                              {.least_groups = wanted, .sample_rows = kMostClusteringRows});
   const bool is_open = leaves_components_open(options.mixture);
   if (plan.is_wide) return cluster_wide(plan, data, options, is_open, runtime);
   Clusterer clusterer(is_open ? plan_for_joining(plan) : plan, data, runtime);

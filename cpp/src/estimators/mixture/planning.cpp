@@ -104,6 +104,7 @@ Preparation preparation_for(const Data& data, const Plan& plan, const Purpose& p
     // Combinations show only in more than 2 d rows.
     preparation.table_rows = std::max(kWideRows, correlates ? 3 * d : 0);
     preparation.whole_rows = 0;
+    preparation.keeps_sample = purpose.samples_wide_data;
     preparation.survey.n_sampled =
         std::max(2 * preparation.table_rows, purpose.samples_wide_data ? purpose.sample_rows : 0);
   }

@@ -16,7 +16,7 @@ struct Purpose {
   Index sample_rows = 0;
   /// If the data is itself a sample, the weight of the rows that it was drawn from.
   std::optional<double> stands_for = std::nullopt;
-  bool samples_wide_data = true;  ///< Whether sample_rows holds for wide data too.
+  bool samples_wide_data = false;  ///< Whether that sample is wanted of wide data too.
 };
 
 /// Checks the options, prepares the data, and states the objective and the search.

@@ -7,6 +7,7 @@
 #include "em/iterate.hpp"
 #include "model/factors.hpp"
 #include "search/seeding.hpp"
+#include "search/trials.hpp"
 
 namespace mixscout {
 namespace {
@@ -18,7 +19,7 @@ constexpr Index kSteps = 3;
 constexpr Index kMostChosenFactors = 64;
 /// Loadings that were not asked for may have one cell for so many of the data, and this many in any
 /// case. Full covariances may have the last.
-constexpr Index kCellsPerLoading = 16, kFreeLoadings = Index{1} << 17,
+constexpr Index kCellsPerLoading = 24, kFreeLoadings = Index{1} << 16,
                 kFreeCovariances = Index{1} << 22;
 
 class Lifter {
@@ -47,7 +48,6 @@ class Lifter {
       m_step(objective_, statistics, start);
       try_factors(std::move(start));
     }
-    best_.mixture.classes = {};
     return std::move(best_.mixture);
   }
 
@@ -192,8 +192,40 @@ class Lifter {
 
 }  // namespace
 
-Mixture lifted(const Plan& plan, const RowsAtHand& hand, const Assignments& partition, Index k) {
-  return Lifter(plan, hand, partition, k).run();
+Fit lifted_fit(const Plan& plan, const RowsAtHand& hand, const Assignments& partition, Index k,
+               const Labels& classes) {
+  Fit fit;
+  fit.mixture = Lifter(plan, hand, partition, k).run();
+  fit.mixture.classes = classes;
+  fit.mixture.noise = plan.family.noise;
+  if (fit.mixture.noise) {
+    fit.mixture.noise->weight = kStartingNoiseWeight;
+    fit.mixture.weights *= 1 - kStartingNoiseWeight;
+  }
+  e_step(hand.rows(), plan.objective, fit);
+  return fit;
+}
+
+MixtureSummary lifted_summary(const Plan& plan, const RowsAtHand& hand,
+                              const Assignments& partition, MixtureSummary narrow) {
+  Fit fit =
+      lifted_fit(plan, hand, partition, narrow.mixture.n_components(), narrow.mixture.classes);
+  fit.history = std::move(narrow.history);
+  record(hand.rows(), fit, Stage::em);
+  return {.mixture = without_spare_factors(fit.mixture),
+          .termination = hand.rows().runtime().termination(narrow.termination),
+          .n_rows = plan.prepared->survey.weight,
+          .lower_bounds = {fit.history.back().objective},
+          .history = fit.history,
+          .criterion = narrow.criterion,
+          .trials = TrialLog().trials(hand.rows(), fit)};
+}
+
+Control within(Runtime& runtime) {
+  Control control;
+  control.n_threads = runtime.n_threads();
+  control.poll = [&runtime] { runtime.poll(); };
+  return control;
 }
 
 }  // namespace mixscout

@@ -9,8 +9,9 @@
 #include "base/low_rank.hpp"
 #include "data/cuts.hpp"
 #include "em/iterate.hpp"
-#include "mixscout/predictor.hpp"
+#include "estimators/wide/discriminants.hpp"
 #include "model/factors.hpp"
+#include "model/projector.hpp"
 
 namespace mixscout {
 namespace {
@@ -176,37 +177,39 @@ Mixture with_factors(const Plan& plan, Mixture mixture, CovarianceModel model) {
   return mixture;
 }
 
-Table subspace_of(const Plan& plan, const RowsAtHand& hand) {
-  const Analysis analysis = factor_analysis(plan, hand);
-  const Matrix axes = axes_of(plan, analysis);
+Subspace subspace_of(const Plan& plan, const RowsAtHand& hand) {
+  Analysis analysis = factor_analysis(plan, hand);
   const Samples& samples = hand.samples();
-  Table table{Matrix(samples.rows, axes.cols()), hand.weights(), {}, true};
-  if (plan.n_classes > 0)
-    table.labels = Eigen::Map<const Labels>(samples.labels.data(), samples.rows);
-  const Predictor imputer(analysis.mixture);
-  const double least_observed = 0.5 * observed_share(plan) * static_cast<double>(axes.rows());
-  Control alone;
-  alone.n_threads = 1;
+  Matrix axes = axes_of(plan, analysis);
+  Table points{{}, hand.weights(), {}, true};
+  Discriminants classes{Matrix(axes.rows(), 0), Matrix(samples.rows, 0)};
+  if (plan.n_classes > 0) {
+    points.labels = Eigen::Map<const Labels>(samples.labels.data(), samples.rows);
+    const Index room = std::min(kMaxNarrowColumns, axes.rows()) - axes.cols();
+    classes = discriminants_of(hand, analysis.mixture, plan.n_classes, std::max<Index>(room, 0));
+  }
+  axes.conservativeResize(Eigen::NoChange, axes.cols() + classes.axes.cols());
+  axes.rightCols(classes.axes.cols()) = classes.axes;
+
+  Projection projection{std::move(analysis.mixture), std::move(axes)};
+  const Index d = plan.profile().d();
+  const Projector projector(projection, d);
+  const double least_observed = 0.5 * observed_share(plan) * static_cast<double>(d);
+  points.values.resize(samples.rows, projector.n_axes());
   hand.rows().runtime().parallel_for((samples.rows + kBlockRows - 1) / kBlockRows, [&](Index i) {
     const Index first = i * kBlockRows;
-    Matrix block = hand.block(first, std::min(kBlockRows, samples.rows - first));
-    if (plan.profile().has_missing) {
-      for (Index row = 0; row < block.rows(); ++row) {
-        const auto observed = static_cast<double>((!block.row(row).array().isNaN()).count());
-        const bool is_labelled = plan.n_classes > 0 && table.labels[first + row] != kNoLabel;
-        if (observed < least_observed && !is_labelled) table.weights[first + row] = 0;
-      }
-      block = imputer.impute(block, alone);
+    const Index count = std::min(kBlockRows, samples.rows - first);
+    Matrix block = hand.block(first, count);
+    for (Index row = 0; row < count && plan.profile().has_missing; ++row) {
+      const auto observed = static_cast<double>((!block.row(row).array().isNaN()).count());
+      const bool is_labelled = plan.n_classes > 0 && points.labels[first + row] != kNoLabel;
+      if (observed < least_observed && !is_labelled) points.weights[first + row] = 0;
     }
-    block.rowwise() -= analysis.mixture.means.row(0);
-    // Row by row, so that equal rows stay equal to the last bit.
-    for (Index row = 0; row < block.rows(); ++row) {
-      kernels::active().combine_rows(axes.data(), axes.rows(), axes.cols(), &block(row, 0),
-                                     &table.values(first + row, 0));
-    }
+    points.values.middleRows(first, count) = projector(std::move(block));
   });
-  table.values = table.values.cwiseMin(1e50).cwiseMax(-1e50);
-  return table;
+  points.values.rightCols(classes.axes.cols()) +=
+      classes.corrections.cwiseMin(1e50).cwiseMax(-1e50);
+  return {std::move(projection), std::move(points)};
 }
 
 }  // namespace mixscout

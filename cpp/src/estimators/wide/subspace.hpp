@@ -1,6 +1,7 @@
 // The few directions of wide data in which groups can differ by more than chance.
 #pragma once
 
+#include "mixscout/classifier.hpp"
 #include "search/plan.hpp"
 
 namespace mixscout {
@@ -25,9 +26,14 @@ class RowsAtHand {
   std::vector<Index> columns_;
 };
 
-/// The rows as points of the subspace, which has at most kMaxNarrowColumns columns and no gaps.
-/// A row that lacks most of what the others have weighs 0, since it would lie near the centre.
-Table subspace_of(const Plan& plan, const RowsAtHand& hand);
+struct Subspace {
+  Projection projection;
+  /// The rows at hand, in at most kMaxNarrowColumns columns and with no gaps. A row that lacks most
+  /// of what the others have weighs 0, since it would lie near the centre.
+  Table points;
+};
+
+Subspace subspace_of(const Plan& plan, const RowsAtHand& hand);
 
 /// The mixture under a model with so many factors. Those that it lacks are added, too weak to
 /// matter, along random sums of rows; unlike random directions, these follow the columns' order.

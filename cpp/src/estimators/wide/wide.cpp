@@ -7,7 +7,6 @@
 #include "estimators/clustering/components.hpp"
 #include "estimators/mixture/fitting.hpp"
 #include "estimators/wide/lifting.hpp"
-#include "model/factors.hpp"
 
 namespace mixscout {
 namespace {
@@ -23,25 +22,7 @@ MixtureOptions narrow_options(const Plan& plan) {
 
 Assignments assigned(const Table& points, const Mixture& mixture, const Grouping& grouping,
                      Runtime& runtime) {
-  Control control;
-  control.n_threads = runtime.n_threads();
-  control.poll = [&] { runtime.poll(); };
-  return Predictor(mixture, grouping).assign(points.samples(), control);
-}
-
-/// The lifted mixture, with the plan's noise, after an E step on the rows at hand.
-Fit lifted_fit(const Plan& plan, const RowsAtHand& hand, const Assignments& partition, Index k,
-               const Labels& classes = {}) {
-  Fit fit;
-  fit.mixture = lifted(plan, hand, partition, k);
-  fit.mixture.classes = classes;
-  fit.mixture.noise = plan.family.noise;
-  if (fit.mixture.noise) {
-    fit.mixture.noise->weight = kStartingNoiseWeight;
-    fit.mixture.weights *= 1 - kStartingNoiseWeight;
-  }
-  e_step(hand.rows(), plan.objective, fit);
-  return fit;
+  return Predictor(mixture, grouping).assign(points.samples(), within(runtime));
 }
 
 void add_to_log(Plan plan, const RowSet& rows, const Fit& fit, TrialLog& log) {
@@ -120,7 +101,7 @@ ClusteringSummary clustering_of(const Plan& plan, const RowsAtHand& hand, const 
 
 Fit search_wide(const Plan& plan, const Data& data, const RowSet& whole, TrialLog& log) {
   const RowsAtHand hand(plan, data, whole.runtime());
-  const Table points = subspace_of(plan, hand);
+  const Table points = subspace_of(plan, hand).points;
   Fit fit = plan.n_classes > 0 ? from_classes(plan, hand, points)
                                : from_clusters(plan, hand, points, log);
   if (hand.rows().table() != whole.table()) e_step(whole, plan.objective, fit);
@@ -130,7 +111,7 @@ Fit search_wide(const Plan& plan, const Data& data, const RowSet& whole, TrialLo
 ClusteringSummary cluster_wide(const Plan& plan, const Data& data, const ClusteringOptions& options,
                                bool is_open, Runtime& runtime) {
   const RowsAtHand hand(plan, data, runtime);
-  const Table points = subspace_of(plan, hand);
+  const Table points = subspace_of(plan, hand).points;
   ClusteringSummary summary;
   std::optional<MixtureSummary> stated;
   if (is_open) {
@@ -146,15 +127,8 @@ ClusteringSummary cluster_wide(const Plan& plan, const Data& data, const Cluster
   if (stated && stated->mixture.n_components() == k) {
     fitted = *std::move(stated);
   } else {
-    Fit fit = lifted_fit(plan, hand, assigned(points, fitted.mixture, {}, runtime), k);
-    fit.history = std::move(fitted.history);
-    record(hand.rows(), fit, Stage::em);
-    fitted.trials = TrialLog().trials(hand.rows(), fit);
-    fitted.mixture = without_spare_factors(std::move(fit.mixture));
-    fitted.lower_bounds = {fit.history.back().objective};
-    fitted.history = std::move(fit.history);
-    fitted.n_rows = plan.prepared->survey.weight;
-    fitted.termination = runtime.termination(fitted.termination);
+    const Assignments partition = assigned(points, fitted.mixture, {}, runtime);
+    fitted = lifted_summary(plan, hand, partition, std::move(fitted));
   }
   fitted.mixture = published(plan, std::move(fitted.mixture));
   // The clusters are numbered by their weights, which may have moved.
