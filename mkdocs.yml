@@ -35,6 +35,7 @@ nav:
   - everyday.md
   - trust.md
   - large-data.md
+  - wide-data.md
   - migrating.md
   - cpp.md
   - saved-files.md
