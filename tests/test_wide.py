@@ -5,9 +5,11 @@ import tracemalloc
 
 import dask.array as da
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 
 import mixscout as ms
@@ -176,6 +178,26 @@ def test_a_stream_of_wide_chunks_keeps_no_square_statistics():
         model.partial_fit(chunk)
     assert_found(y, model.predict(X))
     assert model._state["stream"].statistics.components[0].scatter.shape == (300, 1)
+
+
+@both
+def test_a_fit_that_is_stopped_at_once_gives_a_model(kind):
+    X, y = round_embeddings(np.random.default_rng(0), 2000, 200, 3)
+    mixture = ms.GaussianMixture(max_time=1e-9, random_state=0)
+    model = mixture if kind is ms.GaussianMixture else kind(mixture, random_state=0)
+    with pytest.warns(ConvergenceWarning, match="max_time"):
+        model.fit(X)
+    assert adjusted_rand_score(y, model.labels_) > 0.2
+    assert np.isfinite(model.predict_proba(X)).all()
+
+
+def test_a_wide_frame_with_a_category_builds_no_covariances():
+    X, y = round_embeddings(np.random.default_rng(0), 150, 200, 3)
+    frame = pd.DataFrame(X).rename(columns=str).assign(kind=np.array(list("abc"))[y])
+    model = ms.LatentClassMixture(random_state=0).fit(frame)
+    assert_found(y, model.labels_)
+    assert "covariances_" not in vars(model)
+    assert model.covariances_.shape == (3, 200, 200)
 
 
 def test_the_limit_on_matrices_binds_only_models_that_hold_them():

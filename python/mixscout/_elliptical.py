@@ -16,7 +16,6 @@ from ._control import Callback
 from ._frames import like_frame
 from ._mixture import BaseMixture
 from ._parameters import RandomState, automatic, bad_parameter, flag, integer, numbers, real
-from ._read_only import read_only
 from ._start import Fixed
 from ._table import Columns, Table
 
@@ -227,14 +226,9 @@ class EllipticalMixture(BaseMixture):
         attributes = _covariance_attributes(mixture, state["layout"])
         return {self._matrices: attributes.pop("covariances_"), **attributes}
 
-    def __getattr__(self, name: str) -> Any:
-        # With factors, and on wide data, the d x d matrices are built only when they are read.
-        if self._parameter_sources.get(name) != self._matrices or "_model" not in vars(self):
-            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-        model = vars(self)["_model"]
-        if name not in model.built:
-            model.built[name] = read_only(_built_matrices(model.mixture, name))
-        return model.built[name]
+    def _build(self, name: str, mixture: _core.Mixture) -> Array | None:
+        is_matrices = self._parameter_sources.get(name) == self._matrices
+        return _built_matrices(mixture, name) if is_matrices else None
 
     def _check_state(self) -> None:
         super()._check_state()

@@ -173,7 +173,7 @@ def without_dependent(coding: Coding, X: Any, control: _core.Control) -> Coding:
     table = Coding(coding.given, tuple(gaussian), coding.left_out | others).read(X)
     # Any fit starts by finding the informative columns, and this one does little else.
     options = _core.MixtureOptions(
-        n_components=1, covariance_models=["VVV"], seeding="k-means++", max_iter=0
+        n_components=1, covariance_models=["VVI"], seeding="k-means++", max_iter=0
     )
     try:
         informative = table.fit(_core.fit_mixture, options, control).mixture.informative_columns

@@ -212,11 +212,16 @@ class LatentClassMixture(BaseMixture):
     def _family_parameters(
         self, mixture: _core.Mixture, state: Mapping[str, Any]
     ) -> dict[str, Array]:
-        if not mixture.has_covariances:
-            return {}
+        is_wide = mixture.n_columns > _core.MAX_NARROW_COLUMNS
+        covariances = None if is_wide else self._build("covariances_", mixture)
+        return {} if covariances is None else {"covariances_": covariances}
+
+    def _build(self, name: str, mixture: _core.Mixture) -> Array | None:
+        if name != "covariances_" or not mixture.has_covariances:
+            return None
         gaussian = [a for a, column in enumerate(mixture.columns) if column.family == "gaussian"]
         part = _core.marginal(mixture, gaussian)
-        return {"covariances_": np.array([part.covariance(j) for j in range(part.n_components)])}
+        return np.array([part.covariance(j) for j in range(part.n_components)])
 
     def _column_attributes(self, columns: Columns, state: Mapping[str, Any]) -> dict[str, Any]:
         mixture, coding = state["fit"].mixture, _coding_of(columns)

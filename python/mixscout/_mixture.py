@@ -352,6 +352,19 @@ class BaseMixture(DensityMixin, Estimator):
         else:
             super().__setattr__(name, value)
 
+    def __getattr__(self, name: str) -> Any:
+        # With factors, and on wide data, the d x d matrices are built only when they are read.
+        model = vars(self).get("_model")
+        if model is not None and name in model.built:
+            return model.built[name]
+        if model is None or (array := self._build(name, model.mixture)) is None:
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return model.built.setdefault(name, read_only(array))
+
+    def _build(self, name: str, mixture: _core.Mixture) -> Array | None:
+        """Return an attribute that a fit may leave out; None if there is no such attribute."""
+        return None
+
     def _is_fitted(self) -> bool:
         if "_assigned_" in vars(self):
             self._adopt_assigned()

@@ -8,7 +8,7 @@ namespace mixscout::classifier {
 
 ClassifierSummary fit_in_subspace(const Plan& plan, const Data& data,
                                   std::optional<Index> n_new_classes, Runtime& runtime) {
-  const RowsAtHand hand(plan, data, runtime);
+  RowsAtHand hand(plan, data, runtime);
   Subspace subspace = subspace_of(plan, hand);
   Table& points = subspace.points;
   const Plan narrow =

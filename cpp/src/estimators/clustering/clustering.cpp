@@ -19,6 +19,9 @@ constexpr Index kMostSolutions = 5;
 constexpr Index kLeastRowsPerComponent = 100;
 /// Each pass finds the farthest groups, which can hide nearer ones from it.
 constexpr int kMostFarPasses = 4;
+/// The axes of a subspace are sums of many columns, so groups are nearly normal there and need no
+/// surcharge. And k groups have about k axes, while two of them differ along only one.
+constexpr double kSubspaceSurcharge = -0.25;
 
 /// Whether the user has left it to the clustering to make the components.
 bool leaves_components_open(const MixtureOptions& options) {
@@ -130,6 +133,42 @@ class Clusterer {
   Index n_sampled_components_ = 0;  ///< Those of the far groups follow them.
 };
 
+ClusteringSummary cluster(const Data& data, const ClusteringOptions& options, bool in_subspace,
+                          Runtime& runtime) {
+  const Index wanted = options.n_clusters.value_or(1);
+  require(wanted >= 1, "n_clusters must be at least 1, not ", wanted);
+  const double least_rows = options.min_cluster_size.value_or(0);
+  require(least_rows >= 0 && std::isfinite(least_rows),
+          "min_cluster_size must be finite and not negative, but is ", least_rows);
+  require(options.mixture.fixed.empty(), "a clustering takes no mixture with fixed parameters");
+  Plan plan = make_plan(data, options.mixture, runtime,
+                        {.least_groups = wanted, .sample_rows = kMostClusteringRows});
+  const bool is_open = leaves_components_open(options.mixture);
+  if (plan.is_wide) return cluster_wide(plan, data, options, is_open, runtime);
+  if (is_open) plan = plan_for_joining(std::move(plan));
+  if (std::optional<Shrinkage>& shrinkage = plan.objective.prior.shrinkage;
+      shrinkage && in_subspace)
+    shrinkage->surcharge = std::min(shrinkage->surcharge, kSubspaceSurcharge);
+  Clusterer clusterer(std::move(plan), data, runtime);
+  ClusteringSummary summary;
+  summary.mixture =
+      is_open ? clusterer.make_components(wanted) : clusterer.fit_stated_mixture(wanted);
+  Mixture& mixture = summary.mixture.mixture;
+  require(wanted <= mixture.n_components(),
+          "the rows differ too little to make n_clusters=", wanted);
+  ComponentTree tree = clusterer.tree(mixture.weights, options.min_cluster_size);
+  mixture = published(clusterer.plan(), std::move(mixture));
+  summary.tree = std::move(tree.joins);
+  std::vector<Index> levels = levels_that_stand_out(summary.tree);
+  std::erase(levels, tree.n_clusters);
+  levels.insert(levels.begin(), tree.n_clusters);
+  levels.resize(std::min(kMostSolutions, std::ssize(levels)));
+  if (options.n_clusters) levels.insert(levels.begin(), wanted);
+  // Each cut puts its level first among the solutions.
+  for (const Index level : std::views::reverse(levels)) summary = cut(std::move(summary), level);
+  return summary;
+}
+
 }  // namespace
 
 ClusteringSummary cut(ClusteringSummary summary, Index n_clusters) {
@@ -151,39 +190,12 @@ ClusteringSummary cut(ClusteringSummary summary, Index n_clusters) {
 ClusteringSummary fit_clustering(const Data& data, const ClusteringOptions& options,
                                  const Control& control) {
   Runtime runtime(control);
-  return fit_clustering(data, options, runtime);
+  return cluster(data, options, /*in_subspace=*/false, runtime);
 }
 
-ClusteringSummary fit_clustering(const Data& data, const ClusteringOptions& options,
-                                 Runtime& runtime) {
-  const Index wanted = options.n_clusters.value_or(1);
-  require(wanted >= 1, "n_clusters must be at least 1, not ", wanted);
-  const double least_rows = options.min_cluster_size.value_or(0);
-  require(least_rows >= 0 && std::isfinite(least_rows),
-          "min_cluster_size must be finite and not negative, but is ", least_rows);
-  require(options.mixture.fixed.empty(), "a clustering takes no mixture with fixed parameters");
-  const Plan plan = make_plan(data, options.mixture, runtime,
-                              {.least_groups = wanted, .sample_rows = kMostClusteringRows});
-  const bool is_open = leaves_components_open(options.mixture);
-  if (plan.is_wide) return cluster_wide(plan, data, options, is_open, runtime);
-  Clusterer clusterer(is_open ? plan_for_joining(plan) : plan, data, runtime);
-  ClusteringSummary summary;
-  summary.mixture =
-      is_open ? clusterer.make_components(wanted) : clusterer.fit_stated_mixture(wanted);
-  Mixture& mixture = summary.mixture.mixture;
-  require(wanted <= mixture.n_components(),
-          "the rows differ too little to make n_clusters=", wanted);
-  ComponentTree tree = clusterer.tree(mixture.weights, options.min_cluster_size);
-  mixture = published(clusterer.plan(), std::move(mixture));
-  summary.tree = std::move(tree.joins);
-  std::vector<Index> levels = levels_that_stand_out(summary.tree);
-  std::erase(levels, tree.n_clusters);
-  levels.insert(levels.begin(), tree.n_clusters);
-  levels.resize(std::min(kMostSolutions, std::ssize(levels)));
-  if (options.n_clusters) levels.insert(levels.begin(), wanted);
-  // Each cut puts its level first among the solutions.
-  for (const Index level : std::views::reverse(levels)) summary = cut(std::move(summary), level);
-  return summary;
+ClusteringSummary cluster_subspace(const Data& data, const ClusteringOptions& options,
+                                   Runtime& runtime) {
+  return cluster(data, options, /*in_subspace=*/true, runtime);
 }
 
 }  // namespace mixscout

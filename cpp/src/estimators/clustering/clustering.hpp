@@ -1,4 +1,4 @@
-// A clustering as a part of another call.
+// The clustering inside a fit to wide data.
 #pragma once
 
 #include "base/runtime.hpp"
@@ -6,7 +6,8 @@
 
 namespace mixscout {
 
-ClusteringSummary fit_clustering(const Data& data, const ClusteringOptions& options,
-                                 Runtime& runtime);
+/// As fit_clustering, for the points of a subspace.
+ClusteringSummary cluster_subspace(const Data& data, const ClusteringOptions& options,
+                                   Runtime& runtime);
 
 }  // namespace mixscout

@@ -158,6 +158,12 @@ Vector RowsAtHand::weights() const {
   return Vector::NullaryExpr(samples().rows, [&](Index row) { return samples().weight(row); });
 }
 
+void RowsAtHand::shrink_if_stopped(const Plan& plan) {
+  if (!rows_.runtime().stopped()) return;
+  rows_ = {plan.prepared->table, *plan.prepared, rows_.runtime()};
+  columns_ = first_indices(plan.profile().d());
+}
+
 Mixture with_factors(const Plan& plan, Mixture mixture, CovarianceModel model) {
   constexpr double kWeak = 1e-4;
   const Index known = mixture.model.n_factors;
@@ -177,8 +183,10 @@ Mixture with_factors(const Plan& plan, Mixture mixture, CovarianceModel model) {
   return mixture;
 }
 
-Subspace subspace_of(const Plan& plan, const RowsAtHand& hand) {
+Subspace subspace_of(const Plan& plan, RowsAtHand& hand) {
+  hand.shrink_if_stopped(plan);
   Analysis analysis = factor_analysis(plan, hand);
+  hand.shrink_if_stopped(plan);
   const Samples& samples = hand.samples();
   Matrix axes = axes_of(plan, analysis);
   Table points{{}, hand.weights(), {}, true};

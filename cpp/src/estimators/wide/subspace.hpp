@@ -20,6 +20,9 @@ class RowsAtHand {
   [[nodiscard]] Matrix block(Index first, Index count) const;
   [[nodiscard]] Vector weights() const;
 
+  /// Once the fit has been told to stop, it makes do with the working sample.
+  void shrink_if_stopped(const Plan& plan);
+
  private:
   Table sample_;
   RowSet rows_;
@@ -33,7 +36,8 @@ struct Subspace {
   Table points;
 };
 
-Subspace subspace_of(const Plan& plan, const RowsAtHand& hand);
+/// It may shrink the rows at hand.
+Subspace subspace_of(const Plan& plan, RowsAtHand& hand);
 
 /// The mixture under a model with so many factors. Those that it lacks are added, too weak to
 /// matter, along random sums of rows; unlike random directions, these follow the columns' order.

@@ -36,12 +36,12 @@ Fit from_clusters(const Plan& plan, const RowsAtHand& hand, const Table& points,
   Runtime& runtime = hand.rows().runtime();
   ClusteringOptions options{narrow_options(plan), {}, plan.options.min_component_size};
   if (plan.is_k_given) options.n_clusters = plan.most_k;
-  ClusteringSummary clusters = fit_clustering(points.samples(), options, runtime);
+  ClusteringSummary clusters = cluster_subspace(points.samples(), options, runtime);
   if (const Index k = std::clamp(clusters.n_clusters, plan.least_k, plan.most_k);
       k != clusters.n_clusters) {
     options.n_clusters = k;
     clusters = k < clusters.n_clusters ? cut(std::move(clusters), k)
-                                       : fit_clustering(points.samples(), options, runtime);
+                                       : cluster_subspace(points.samples(), options, runtime);
   }
   const Mixture& narrow = clusters.mixture.mixture;
   Fit best = lifted_fit(plan, hand, assigned(points, narrow, clusters.grouping, runtime),
@@ -94,28 +94,34 @@ ClusteringSummary clustering_of(const Plan& plan, const RowsAtHand& hand, const 
   options.mixture.seeding = Seeding::given;
   options.mixture.algorithm = Algorithm::em;
   options.mixture.max_iter = 0;
-  return fit_clustering(samples, options, hand.rows().runtime());
+  return cluster_subspace(samples, options, hand.rows().runtime());
 }
 
 }  // namespace
 
 Fit search_wide(const Plan& plan, const Data& data, const RowSet& whole, TrialLog& log) {
-  const RowsAtHand hand(plan, data, whole.runtime());
+  RowsAtHand hand(plan, data, whole.runtime());
   const Table points = subspace_of(plan, hand).points;
   Fit fit = plan.n_classes > 0 ? from_classes(plan, hand, points)
                                : from_clusters(plan, hand, points, log);
-  if (hand.rows().table() != whole.table()) e_step(whole, plan.objective, fit);
+  if (hand.rows().table() == whole.table()) return fit;
+  if (whole.runtime().stopped()) {
+    fit.statistics.log_likelihood *= whole.weight() / hand.rows().weight();
+    evaluate(whole, plan.objective, fit);
+  } else {
+    e_step(whole, plan.objective, fit);
+  }
   return fit;
 }
 
 ClusteringSummary cluster_wide(const Plan& plan, const Data& data, const ClusteringOptions& options,
                                bool is_open, Runtime& runtime) {
-  const RowsAtHand hand(plan, data, runtime);
+  RowsAtHand hand(plan, data, runtime);
   const Table points = subspace_of(plan, hand).points;
   ClusteringSummary summary;
   std::optional<MixtureSummary> stated;
   if (is_open) {
-    summary = fit_clustering(points.samples(), options, runtime);
+    summary = cluster_subspace(points.samples(), options, runtime);
   } else {
     Plan enough = plan;
     enough.least_k = std::max(plan.least_k, options.n_clusters.value_or(1));
