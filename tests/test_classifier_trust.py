@@ -164,3 +164,16 @@ class TestTails:
         tails = fit(X, part // 2).tail_probability([[0, 0], [12, 0]])
         assert tails[0] < 1e-4
         assert tails[1] > 0.9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_labels_on_the_outskirts_of_a_small_class_do_not_claim_its_field(seed):
+    # As in a star cluster: all members move alike, but only half of them lie in the dense core.
+    rng = np.random.default_rng(seed)
+    field = np.c_[rng.uniform(-1, 1, (5000, 2)), rng.standard_t(3, (5000, 3))]
+    places = np.r_[rng.normal(0, 0.03, (200, 2)), rng.uniform(-1, 1, (40, 2))]
+    X = np.r_[np.c_[places, rng.normal(0.5, 0.04, (240, 3))], field]
+    labels = np.full(len(X), -1)
+    labels[194:206] = 0
+    found = ms.MixtureClassifier(random_state=seed).fit(X, labels).transduction_
+    assert 180 < np.sum(found == 0) < 500

@@ -84,6 +84,14 @@ def test_a_histogram_keeps_the_evidence_of_its_counts():
     assert model.n_components_ == 2  # Fifty rows could not tell these apart.
 
 
+@seeds
+def test_a_coarse_table_of_large_counts_keeps_their_evidence(seed):
+    rng = np.random.default_rng(seed)
+    counts = np.bincount(rng.poisson(rng.choice([3.5, 4.7], 100_000)))[:14]
+    model = ms.PoissonMixture(random_state=seed)
+    assert model.fit(np.arange(14)[:, None], sample_weight=counts).n_components_ == 2
+
+
 @pytest.mark.parametrize("fill", [-9999, 9.97e36, 0])
 @pytest.mark.parametrize("n_filled", [30, 6000])
 def test_a_fill_value_does_not_blur_the_groups(fill, n_filled):

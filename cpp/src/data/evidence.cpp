@@ -65,6 +65,12 @@ bool is_grid(const Levels& levels) {
   return balance > 0;
 }
 
+double median(std::vector<double>& values) {
+  const auto middle = values.begin() + (std::ssize(values) / 2);
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
 /// Finds the rows that differ from a row by one level of one grid column.
 class Grid {
  public:
@@ -91,19 +97,24 @@ class Grid {
     });
   }
 
-  /// The variance of the cells over that of Poisson counts, from their second differences.
+  /// The variance of the cells over that of Poisson counts. A histogram's curvature adds to their
+  /// second differences, but hardly to the third differences of their logs, which need no zeros.
   [[nodiscard]] double dispersion() const {
-    std::vector<double> ratios;
+    std::vector<double> second, third;
     for (Index row = 0; row < weights_.size(); ++row) {
       for (const Axis& axis : axes_) {
-        const double sides = beside(row, axis, -1) + beside(row, axis, 1);
-        ratios.push_back(std::pow(sides - (2 * weights_[row]), 2) / (sides + (4 * weights_[row])));
+        const Eigen::Array4d cells{beside(row, axis, -1), weights_[row], beside(row, axis, 1),
+                                   beside(row, axis, 2)};
+        const double sides = cells[0] + cells[2];
+        second.push_back(std::pow(sides - (2 * cells[1]), 2) / (sides + (4 * cells[1])));
+        if (cells.minCoeff() == 0) continue;
+        const Eigen::Array4d signs{-1, 3, -3, 1};
+        third.push_back(std::pow((signs * cells.log()).sum(), 2) / (signs.square() / cells).sum());
       }
     }
-    if (weights_.size() < kLeastCells || ratios.empty()) return 1;
-    const auto middle = ratios.begin() + (std::ssize(ratios) / 2);
-    std::ranges::nth_element(ratios, middle);
-    return *middle / kMedianChiSquare;
+    if (weights_.size() < kLeastCells || second.empty()) return 1;
+    const bool is_full = 2 * third.size() > second.size();
+    return std::min(median(second), median(is_full ? third : second)) / kMedianChiSquare;
   }
 
  private:
@@ -144,10 +155,10 @@ double unit_of_full_grid(const Grid& grid, double lightest) {
 
 /// The weights descend.
 Index count_point_masses(const Vector& weights) {
-  const double median = weights[weights.size() / 2];
+  const double typical = weights[weights.size() / 2];
   for (Index count = std::min(kMostPointMasses, weights.size() / 2); count > 0; --count) {
     const double next = weights[count];
-    if (weights[count - 1] >= kPointMassFactor * next * std::sqrt(next / median)) return count;
+    if (weights[count - 1] >= kPointMassFactor * next * std::sqrt(next / typical)) return count;
   }
   return 0;
 }

@@ -88,21 +88,32 @@ class Census {
       : rows_(tree.components.n_components()),
         masses_(Matrix::Zero(std::ssize(rows_), probabilities.cols())),
         labels_(masses_),
+        stray_labels_(Vector::Zero(masses_.cols())),
         remoteness_(Vector::Zero(masses_.rows())) {
     const Table& table = sample.table;
+    double farthest_label = 0;
     for (Index i = 0; i < table.rows(); ++i) {
       Index j = 0;
       tree.responsibilities.row(i).maxCoeff(&j);
       remoteness_[j] += table.weights[i] * remoteness[i];
       if (table.labels[i] == kNoLabel) {
         rows_[j].push_back(i);
-        masses_.row(j) += table.weights[i] * probabilities.row(i);
+        // Squared, since small doubts about a large class would add up to much of a rare one.
+        masses_.row(j) += table.weights[i] * probabilities.row(i).normalized().cwiseAbs2();
       } else {
         labels_(j, table.labels[i]) += table.weights[i];
+        farthest_label = std::max(farthest_label, remoteness[i]);
       }
     }
     n_rows_ = masses_.rowwise().sum() * (n_unlabelled / masses_.sum());
     masses_ += labels_;
+    // A label that strays into a component does not claim it, if the component's rows lie farther
+    // from the classes than any labelled row does.
+    for (Index j = 0; j < masses_.rows(); ++j) {
+      if (remoteness_[j] <= farthest_label * masses_.row(j).sum()) continue;
+      stray_labels_ += labels_.row(j);
+      labels_.row(j).setZero();
+    }
   }
 
   /// The unlabelled rows, ascending.
@@ -119,7 +130,8 @@ class Census {
     const Vector masses = take_rows(masses_, leaves).colwise().sum();
     const Vector labels = take_rows(labels_, leaves).colwise().sum();
     const Vector all_masses = masses + take_rows(masses_, others).colwise().sum().transpose();
-    const Vector all_labels = labels + take_rows(labels_, others).colwise().sum().transpose();
+    const Vector all_labels =
+        labels + stray_labels_ + take_rows(labels_, others).colwise().sum().transpose();
     const Vector shares = masses.cwiseQuotient(all_masses.cwiseMax(1e-300)).cwiseMin(1 - 1e-9);
     NewClass group{.n_rows = take(n_rows_, leaves).sum(),
                    .n_labels = labels.sum(),
@@ -146,6 +158,7 @@ class Census {
  private:
   std::vector<std::vector<Index>> rows_;
   Matrix masses_, labels_;  ///< Components by known classes.
+  Vector stray_labels_;
   Vector remoteness_;
   Vector n_rows_;  ///< The unlabelled rows of the data that each stands for.
 };

@@ -17,7 +17,11 @@ constexpr double kAbsent = 1e-100;
 PassSpec distance_request(const Mixture& normal) {
   PassSpec request;
   request.density = density_of(normal);
-  request.density.offsets.setZero();
+  Vector& offsets = request.density.offsets;
+  const Vector peaks = offsets;
+  for (Index j = 0; j < peaks.size(); ++j) {
+    offsets[j] -= (normal.classes.array() == normal.classes[j]).select(peaks, peaks[j]).maxCoeff();
+  }
   request.density.background = Background::none;
   request.assignment = Assignment::nearest;
   request.order = MomentOrder::none;

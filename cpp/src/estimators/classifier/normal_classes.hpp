@@ -31,7 +31,9 @@ struct Regularisation {
 Mixture normal_classes(const std::vector<Moments>& classes, const ColumnVariances& variances,
                        const Regularisation& regularisation);
 
-/// Squared Mahalanobis distances over the columns that each row has.
+/// Squared Mahalanobis distances over the columns that each row has. That from a component is
+/// raised by twice the log of the ratio of its class's highest peak to its own, so that a wide and
+/// light component does not make everything near.
 class Distances {
  public:
   explicit Distances(const Mixture& normal);

@@ -7,6 +7,7 @@
 #include "base/require.hpp"
 #include "em/e_step.hpp"
 #include "estimators/classifier/folds.hpp"
+#include "estimators/classifier/referee.hpp"
 #include "model/components.hpp"
 
 namespace mixscout::classifier {
@@ -91,6 +92,7 @@ ClassTails fit_tails(const Plan& plan, const Sample& sample, const Mixture& mixt
     for (Index j = 0; j < k; ++j) {
       if (moments[j].mass == 0) normal.means.row(j) = mixture.means.row(j);
     }
+    normal.weights = mixture.weights / mixture.weights.sum();
     normal.classes = classes;
     return normal;
   };
@@ -124,11 +126,15 @@ ClassTails fit_tails(const Plan& plan, const Sample& sample, const Mixture& mixt
 ClassTails normal_tails(const Mixture& mixture) {
   Mixture normal;
   normal.model = CovarianceModel::parse("VVV");
-  normal.weights = mixture.weights / mixture.weights.sum();
   normal.means = mixture.means;
   normal.classes = mixture.classes;
   for (Index j = 0; j < mixture.n_components(); ++j)
     normal.covariances.push_back(mixture.covariance(j));
+  // Equal peaks leave each component's distances chi-square.
+  const Vector log_volumes = Vector::NullaryExpr(mixture.n_components(), [&](Index j) {
+    return 0.5 * Covariance(normal.covariances[j]).log_determinant();
+  });
+  normal.weights = softmax(log_volumes.transpose()).transpose();
   const Index n_classes = mixture.classes.maxCoeff() + 1;
   return {std::move(normal), Vector::Ones(n_classes), Vector::Constant(n_classes, kMostFreedom)};
 }
