@@ -113,3 +113,13 @@ def test_one_more_cluster_is_a_distinct_part_and_not_half_of_the_largest(seed):
     core, shoulder = rng.normal(30, 1, (900, 2)), rng.normal([33.2, 30], 1, (300, 2))
     model = fit(np.vstack([skewed, core, shoulder]), n_clusters=3)
     assert np.bincount(model.labels_[:6000]).max() == 6000
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_separate_groups_join_the_near_ones_first(seed):
+    rng = np.random.default_rng(seed)
+    y = rng.integers(12, size=2400)
+    centres = 12 * np.eye(15)[:12] + 36 * np.eye(15)[12 + np.arange(12) // 4]
+    model = fit(centres[y] + rng.normal(size=(len(y), 15)))
+    assert model.n_clusters_ == 12
+    assert same_partition(model.cut(3).labels_, y // 4)

@@ -195,6 +195,7 @@ std::vector<Link> link_components(const Layout& layout, const Vector& sizes, dou
     links.push_back(bridge.link);
     links.back().is_cut = bridge.smaller_size >= least_size;
   }
+  for (Link& link : links) link.length = layout.distance(link.face.first, link.face.second);
   return links;
 }
 

@@ -54,6 +54,7 @@ struct Link {
   double contact = kLeastContact;
   /// Their Layout::squared_gap() over that of normal groups 5 deviations apart, from 1 / 8 to 8.
   double spacing = kMostSpacing;
+  double length = 0;    ///< The Layout::distance() across the face.
   bool is_cut = false;  ///< Whether it lies between two clusters.
 
   static constexpr double kLeastContact = 0.1, kMostSpacing = 8;

@@ -17,6 +17,18 @@ constexpr double kFarLarger = 20;
 /// Inside a cluster, a part with this share of the rows is as substantial as a larger one.
 /// Otherwise the halves of the largest group would come before any distinct subgroup.
 constexpr double kSubstantialPart = 0.02;
+/// Empty gaps differ only in length, which raises a join by at most this factor. It does so between
+/// sides of like size, so that a small far group is still joined early.
+constexpr double kMostForLength = 3, kLikeSize = 4, kEmptyGap = 0.99;
+
+double median_length(const std::vector<Link>& links) {
+  std::vector<double> lengths;
+  for (const Link& link : links) {
+    if (link.is_cut) lengths.push_back(link.length);
+  }
+  std::ranges::sort(lengths);
+  return lengths.empty() ? 1 : std::max(lengths[(lengths.size() - 1) / 2], 1e-300);
+}
 
 }  // namespace
 
@@ -25,14 +37,20 @@ std::vector<Join> tree_of(std::vector<Link> links, const Vector& sizes, double l
   std::vector<Index> nodes = first_indices(k);  // The node that now holds each component.
   Vector node_sizes(2 * k);
   node_sizes.head(k) = sizes;
+  const double usual_length = median_length(links);
   // The root of Ward's weight a b / (a + b), as a share of all rows, raised for distinct sides.
   const auto height_of = [&](const Link& link) {
     const double a = node_sizes[nodes[link.face.first]], b = node_sizes[nodes[link.face.second]];
     const double weight = a * b / std::max(a + b, 1e-300) / sizes.sum();
     const double distinctness = std::exp(link.separation) / std::sqrt(link.contact);
-    if (link.is_cut) return std::sqrt(weight * distinctness);
-    return std::sqrt(std::min(weight, kSubstantialPart) * distinctness) * link.spacing /
-           Link::kMostSpacing;
+    if (!link.is_cut) {
+      return std::sqrt(std::min(weight, kSubstantialPart) * distinctness) * link.spacing /
+             Link::kMostSpacing;
+    }
+    const bool has_length =
+        link.separation > kEmptyGap && kLikeSize * std::min(a, b) > std::max(a, b);
+    return std::sqrt(weight * distinctness) *
+           (has_length ? std::clamp(link.length / usual_length, 1.0, kMostForLength) : 1);
   };
   std::vector<Join> tree;
   double base = 0, last = 0;

@@ -107,12 +107,15 @@ class Census {
     }
     n_rows_ = masses_.rowwise().sum() * (n_unlabelled / masses_.sum());
     masses_ += labels_;
-    // A label that strays into a component does not claim it, if the component's rows lie farther
-    // from the classes than any labelled row does.
+    // A class's odd labels do not claim a component whose rows lie farther from the classes than
+    // any labelled row does.
+    const Vector halves = labels_.colwise().sum() / 2;
     for (Index j = 0; j < masses_.rows(); ++j) {
       if (remoteness_[j] <= farthest_label * masses_.row(j).sum()) continue;
-      stray_labels_ += labels_.row(j);
-      labels_.row(j).setZero();
+      const Vector own = labels_.row(j);
+      const Vector strays = (own.array() < halves.array()).select(own, 0);
+      stray_labels_ += strays;
+      labels_.row(j) -= strays;
     }
   }
 
