@@ -26,6 +26,8 @@ struct SearchOptions {
     bool starts_from_spheres = false;
     Index n_refined = 2;    ///< In each round but the first, which refines one.
     Index n_finalists = 4;  ///< Remembered, so that they are not refined twice.
+    /// On a sample, a round confirms the best fit if it comes within this times n of its score.
+    double chance_per_row = 0.005;
     /// On a sample, a fit that trails the best by this times n in score is not refined.
     double hopeless_per_row = 0.05;
     /// A path's end that has more than patch_components more than the best, and still trails by

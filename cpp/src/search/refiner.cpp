@@ -178,10 +178,11 @@ bool Refiner::change_model(Fit& fit) const {
   std::erase_if(others, [&](const Fit& other) {
     const double loss =
         std::max(0.0, fit.statistics.log_likelihood - other.statistics.log_likelihood);
-    return fit.is_admissible &&
-           other.score - fit.score > loss +
-                                         (options_.model_uncertainty * fit.statistics.uncertainty) +
-                                         options_.model_slack;
+    // A poorer model has had its chance on the working sample, and more rows do not favour it.
+    const bool has_lost = rows_.table() == &plan_.prepared->larger &&
+                          other.mixture.n_parameters() < fit.mixture.n_parameters();
+    const double regained = has_lost ? 0 : options_.model_uncertainty * fit.statistics.uncertainty;
+    return fit.is_admissible && other.score - fit.score > loss + regained + options_.model_slack;
   });
   rows_.runtime().parallel_tasks(
       std::ssize(others), [&](Index i) { others[i] = converted(std::move(others[i]), fit.score); });
@@ -194,7 +195,8 @@ bool Refiner::change_model(Fit& fit) const {
   return has_changed;
 }
 
-bool Refiner::refine(Fit& fit, Random& random) const {
+bool Refiner::refine(Fit& fit, Random& random, bool has_tried_models) const {
+  const double first_score = fit.score;
   for (int sweep = 0; sweep < options_.most_sweeps && !rows_.runtime().stopped(); ++sweep) {
     while (reassign_known(fit) || shrink(fit, plan_.least_k)) {
     }
@@ -202,7 +204,8 @@ bool Refiner::refine(Fit& fit, Random& random) const {
     const bool has_grown = grow(fit, splits);
     // While it grows, a fit must keep up with the model that suits its k.
     if (has_grown && sweep % 2 == 1) change_model(fit);
-    if (!has_grown && !split_and_merge(fit, splits) && !change_model(fit)) {
+    if (has_grown || split_and_merge(fit, splits)) continue;
+    if ((has_tried_models && fit.score == first_score) || !change_model(fit)) {
       return !splits.empty() && splits[0].gain > penalty(fit);
     }
   }

@@ -24,8 +24,9 @@ class Refiner {
   [[nodiscard]] Fit converted(Fit preview, double target) const;
 
   /// Applies moves and changes of model until none helps.
-  /// Returns whether a split that would pay is left unused.
-  bool refine(Fit& fit, Random& random) const;
+  /// Returns whether a split that would pay is left unused. `has_tried_models` says that
+  /// change_model() has just left this fit as it was.
+  bool refine(Fit& fit, Random& random, bool has_tried_models = false) const;
 
   /// Each makes one improvement of its kind if it can, and returns whether it did.
   bool shrink(Fit& fit, Index least_k) const;

@@ -183,6 +183,11 @@ class Rounds {
     rank(starts, false, options_.twin_tolerance);
     std::vector<Fit> fits = under_all_models(starts);
     rank(fits, false, options_.twin_tolerance);
+    const double chance = options_.chance_per_row * rows_.weight();
+    const double last_best = finalists_.empty() ? 0 : finalists_[0].score;
+    const bool is_reached_again = !finalists_.empty() && !fits.empty() &&
+                                  fits[0].k() == finalists_[0].k() &&
+                                  std::abs(fits[0].score - last_best) < chance;
     // What an earlier round refined needs no second try.
     std::erase_if(fits, [&](const Fit& fit) {
       return std::ranges::any_of(finalists_, [&](const Fit& old) {
@@ -211,6 +216,9 @@ class Rounds {
     if (plan_.most_k == 1) return true;
     if (!options_.trusts_agreement && rows_.table()->is_complete) return false;
     // On a sample it is enough to be near the best: more rows will move it anyway.
+    if (!rows_.table()->is_complete && is_reached_again && best.is_admissible &&
+        best.score > last_best - chance)
+      return true;
     if (round > 0)
       return n_agreeing >=
              (rows_.table()->is_complete ? std::max<Index>(2, std::ssize(walked) - 1) : 1);

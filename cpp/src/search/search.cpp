@@ -14,13 +14,14 @@ Fit carried_to(const Refiner& refiner, Fit fit) {
   const RowSet& rows = refiner.rows();
   e_step(rows, plan.objective, fit);
   record(rows, fit);
+  bool has_tried_models = false;
   if (rows.table() != nullptr) {
     refiner.run_em(fit);
     // More rows favour a richer model. Without it, splits would make up for the poorer one.
-    refiner.change_model(fit);
+    has_tried_models = !refiner.change_model(fit);
   }
   Random random(derive(~plan.options.seed, 1));
-  refiner.refine(fit, random);
+  refiner.refine(fit, random, has_tried_models);
   if (rows.table() != nullptr) remove_patches(refiner, fit);
   return fit;
 }
