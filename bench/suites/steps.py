@@ -218,7 +218,9 @@ def given_means(settings: Settings) -> Iterator[Figure]:
                 GaussianMixture(init_params="random_from_data", **common),  # Its cheapest start.
             )
             ours, theirs = (best_time(partial(model.fit, X)) for model in models)
-            agrees = agree(ours.answer.means_, theirs.answer.means_, 1e-3)
+            agrees = (
+                ours.answer.score(X) > theirs.answer.score(X) - 1e-3
+            )  # Its start can go astray.
             what = f"Eight {kind} steps, {dtype}"
             yield speed_up(what, p.name, ours, "scikit-learn", theirs, 3, agrees)
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "base/covariance.hpp"
 #include "base/require.hpp"
@@ -146,7 +147,9 @@ bool has_collapsed(const Objective& objective, const Mixture& mixture) {
   const Vector least = 1e-10 * Covariance(pooled_covariance(mixture))
                                    .variances()
                                    .cwiseMax(1e-12 * objective.collapse_scales);
-  return !std::ranges::all_of(mixture.covariances, [&](const Matrix& covariance) {
+  const auto different =
+      std::views::take(mixture.covariances, mixture.model.is_shared() ? 1 : mixture.n_components());
+  return !std::ranges::all_of(different, [&](const Matrix& covariance) {
     return (Covariance(covariance).own_variances().array() > least.array()).all();
   });
 }

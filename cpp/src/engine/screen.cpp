@@ -42,7 +42,7 @@ class Costs {
 
   /// Rows in any order wait for their component's scatter to come from memory.
   [[nodiscard]] double plain_pass() const {
-    return n_ * ((k_ * exact()) + (order_ == MomentOrder::full ? 2.5 * d_ * d_ : 0));
+    return n_ * ((k_ * exact()) + (order_ == MomentOrder::full ? 5 * d_ * d_ : 0));
   }
   [[nodiscard]] double forecast() const {
     return 5e5 + (8 * d_ * ((2 * kSampledRows * k_) + (is_diagonal() ? 0 : d_ * (k_ + (8 * d_)))));

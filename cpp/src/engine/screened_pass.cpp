@@ -162,7 +162,7 @@ class Task {
 
   template <class From>
   void gather() {
-    constexpr Index kAhead = 8;
+    constexpr Index kAhead = 24;
     const Samples& samples = stretch_.samples;
     const std::vector<Index>& columns = stretch_.screen.anchoring().density.columns;
     const From* values = static_cast<const From*>(samples.values);
@@ -272,7 +272,7 @@ class Task {
     if (all.log_densities != nullptr) own.log_densities = log_densities_.data();
     if (all.typicality != nullptr) own.typicality = typicality_.data();
     const Index n_records = plan.order == MomentOrder::none ? 0 : plan.k;
-    sums_.assign(kernels::kTotals + (n_records * stride_), 0);
+    sums_.resize(std::max(std::ssize(sums_), kernels::kTotals + (n_records * stride_)));
     run_kernel(plan, rows, 0, size(), own, sums_.data(), stretch_.runtime);
 
     for (Index i = 0; all.labels != nullptr && i < size(); ++i)
@@ -282,8 +282,9 @@ class Task {
     scatter(own.log_densities, all.log_densities);
     scatter(own.typicality, all.typicality, stretch_.begin);
     totals_ += Eigen::Map<const Vector>(sums_.data(), kernels::kTotals);
+    std::fill_n(sums_.begin(), kernels::kTotals, 0);
     for (Index i = 0; i < n_records; ++i) {
-      const Eigen::Map<const Vector> own_record(&sums_[kernels::kTotals + (i * stride_)], stride_);
+      Eigen::Map<Vector> own_record(&sums_[kernels::kTotals + (i * stride_)], stride_);
       if (own_record[kernels::kMass] == 0) continue;
       Index& place = places_[near_[i]];
       if (place < 0) {
@@ -291,6 +292,7 @@ class Task {
         records_.resize(place + stride_);
       }
       record(place) += own_record;
+      own_record.setZero();
     }
   }
 
@@ -306,7 +308,8 @@ class Task {
   std::vector<Index> rows_, near_, numbers_;
   RowBuffer<T> values_, centred_, directions_;
   PartialPlan<T> partial_;
-  std::vector<double> weights_, scores_, sums_;
+  std::vector<double> weights_, scores_;
+  std::vector<double> sums_;  ///< Zero between groups, since few of its records are ever reached.
   std::array<std::int64_t, kGroupRows> labels_{};
   std::array<bool, kGroupRows> outliers_{};
   std::array<double, kGroupRows> log_densities_{}, typicality_{};
