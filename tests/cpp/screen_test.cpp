@@ -50,12 +50,12 @@ void check_against_plain(const Samples& samples, const PassSpec& request) {
   const Results screened(samples, request, false);
   const Results plain(samples, request, true);
   Index n_differing = 0;
-  // A row of no weight draws nothing.
-  for (Index row = 0; row < samples.rows; ++row)
-    n_differing += screened.labels[row] != plain.labels[row] &&
-                           (samples.weight(row) > 0 || request.assignment != Assignment::drawn)
-                       ? 1
-                       : 0;
+  for (Index row = 0; row < samples.rows; ++row) {
+    // A row that has no weight, or is set aside, draws nothing.
+    const bool has_label = request.assignment != Assignment::drawn ||
+                           (samples.weight(row) > 0 && !plain.outliers[row]);
+    if (has_label && screened.labels[row] != plain.labels[row]) ++n_differing;
+  }
   CHECK(n_differing == 0);
   CHECK(identical(screened.outliers, plain.outliers));
   CHECK(error(screened.log_densities, plain.log_densities) < 1e-11);

@@ -68,14 +68,14 @@ class Assigner {
     for (int row = 0; row < tile.padded_rows; row += kStripRows<T>) {
       Strip best, winner, total, weight;
       // Where every row has one clear class, all assignments agree and no exponential is needed.
-      bool is_decided = true;
+      const bool is_decided = scores == nullptr || find_best(scores + row, best, winner);
       MIXSCOUT_UNROLL
       for (int v = 0; v < kPacks; ++v) {
+        total[v] = broadcast(T(1));
+        if (scores != nullptr) continue;
         best[v] = load(state.best + row + (v * kLanes<T>));
         winner[v] = load(state.winner + row + (v * kLanes<T>));
-        total[v] = broadcast(T(1));
       }
-      if (scores != nullptr) is_decided = find_best(scores + row, best, winner);
       if (!is_decided) exponentiate(scores + row, best, total);
       Strip top;
       MIXSCOUT_UNROLL

@@ -330,26 +330,33 @@ class Densities {
 /// Adds the sum of log x! over each row of a tile of counts.
 template <class T>
 void add_log_factorials(const BlockPlan<T>& plan, const Tile<T>& tile, T* sums) {
-  for (int row = 0; row < tile.padded_rows; row += kLanes<T>) {
-    Pack<T> sum = {};
-    for (int column = 0; column < tile.d; ++column) {
-      const Pack<T> x = load(tile.column(column) + row);
-      const Pack<T> small = at_most(x, broadcast(T(kTabulatedFactorials - 1)));
-      using Indices = typename VectorOf<int, kLanes<T>>::Type;
-      const Indices index = __builtin_convertvector(small, Indices);
-      Pack<T> value = {};
-      MIXSCOUT_UNROLL
-      for (int lane = 0; lane < kLanes<T>; ++lane) value[lane] = plan.log_factorials[index[lane]];
-      if (differing_lanes<T>(x, small) != 0) {
-        // Stirling's series; the next term is below 1e-11 here.
-        const Pack<T> series =
-            ((x + T(0.5)) * plog(x)) - x + T(0.9189385332046727) + (T(1. / 12) / x);
-        value = x > small ? series : value;
+  using Indices = typename VectorOf<int, kLanes<T>>::Type;
+  const T* table = plan.log_factorials;
+  const int n_rows = tile.padded_rows;
+  // Scalar loads look the values up: that is quicker than to fill a vector's lanes one by one.
+  for_each_block<4>(tile.d, [&](int start, auto size) {
+    int indices[decltype(size)::value][kTileRows<T>];
+    for (int i = 0; i < size; ++i) {
+      for (int row = 0; row < n_rows; row += kLanes<T>) {
+        const Pack<T> x = load(tile.column(start + i) + row);
+        Pack<T> small = x;
+        if (const Pack<T> most = broadcast(T(kTabulatedFactorials - 1));
+            differing_lanes<T>(x, at_most(x, most)) != 0) {
+          // Stirling's series; the next term is below 1e-11 here.
+          const Pack<T> series =
+              ((x + T(0.5)) * plog(x)) - x + T(0.9189385332046727) + (T(1. / 12) / x);
+          add_to(sums + row, x > most ? series : Pack<T>{});
+          small = x > most ? Pack<T>{} : x;
+        }
+        *reinterpret_cast<Indices*>(indices[i] + row) = __builtin_convertvector(small, Indices);
       }
-      sum += value;
     }
-    add_to(sums + row, sum);
-  }
+    for (int row = 0; row < n_rows; ++row) {
+      T sum = sums[row];
+      for (const auto& column : indices) sum += table[column[row]];
+      sums[row] = sum;
+    }
+  });
 }
 
 }  // namespace mixscout::kernels::MIXSCOUT_ISA

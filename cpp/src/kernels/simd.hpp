@@ -116,6 +116,40 @@ inline constexpr T kRounder = std::is_same_v<T, double> ? T(0x1.8p52) : T(0x1.8p
 template <class T>
 inline constexpr T kLeastExponent = std::is_same_v<T, double> ? T(-690) : T(-69);
 
+#if defined(__AVX512F__)
+/// exp(x) = 2^n 2^(j / 16) exp(r), where one instruction looks up the middle factor. That leaves r
+/// so small that five terms are enough.
+MIXSCOUT_INLINE Pack<double> exp_by_table(Pack<double> x) {
+  static constexpr double kPowers[] = {1.0,
+                                       1.0442737824274138,
+                                       1.0905077326652577,
+                                       1.1387886347566916,
+                                       1.189207115002721,
+                                       1.241857812073484,
+                                       1.2968395546510096,
+                                       1.3542555469368927,
+                                       1.4142135623730951,
+                                       1.4768261459394993,
+                                       1.5422108254079407,
+                                       1.6104903319492543,
+                                       1.681792830507429,
+                                       1.7562521603732995,
+                                       1.8340080864093424,
+                                       1.9152065613971474};
+  constexpr double kToSixteenths = kRounder<double> / 16;
+  const Pack<double> shifted = pmadd(x, broadcast(1.4426950408889634), broadcast(kToSixteenths));
+  const Pack<double> exponent = shifted - kToSixteenths;
+  const Pack<double> rest = pmadd(exponent, broadcast(-0.6931471805599453), x);
+  const Pack<double> power =
+      _mm512_permutex2var_pd(load(kPowers), _mm512_castpd_si512(shifted), load(kPowers + 8));
+  Pack<double> series = broadcast(1. / 120);
+  constexpr double kTerms[] = {1. / 24, 1. / 6, 0.5, 1};
+  MIXSCOUT_UNROLL
+  for (const double term : kTerms) series = pmadd(series, rest, broadcast(term));
+  return _mm512_scalef_pd(pmadd(series, rest * power, power), exponent);
+}
+#endif
+
 /// exp(x) for x <= 0, exactly 1 at 0. It needs no overflow handling and no division, which makes it
 /// several times as quick as Eigen's. The relative error is about 1e-13 (5e-7 for float).
 template <class T>
@@ -142,6 +176,9 @@ MIXSCOUT_INLINE Pack<T> exp_of_negative(Pack<T> x) {
   using Bits = typename VectorOf<Word, kLanes<T>>::Type;
 
   x = pmax(x, broadcast(kLeastExponent<T>));
+#if defined(__AVX512F__)
+  if constexpr (kDouble) return exp_by_table(x);
+#endif
   const Pack<T> shifted = pmadd(x, broadcast(T(1.4426950408889634)), broadcast(kRounder<T>));
   const Pack<T> rest = pmadd(shifted - kRounder<T>, broadcast(T(-0.6931471805599453)), x);
   // The even and the odd powers are summed side by side, which halves the wait for results.

@@ -172,19 +172,18 @@ class Prefetcher {
 /// Whether even the norm of all the values is less than this. NaN is not.
 template <class T>
 bool is_well_below(T magnitude, const Tile<T>& tile) {
-  Pack<T> squares[2 * kStripPacks] = {};
-  for (int row = 0; row < tile.padded_rows; row += kStripRows<T>) {
-    for_each_block<2>(tile.d, [&](int start, auto size) __attribute__((always_inline)) {
-      constexpr int kCount = decltype(size)::value * kStripPacks;
+  Pack<T> squares[kStripPacks] = {};
+  for (int column = 0; column < tile.d; ++column) {
+    for (int row = 0; row < tile.padded_rows; row += kStripRows<T>) {
       MIXSCOUT_UNROLL
-      for (int i = 0; i < kCount; ++i) {
-        const Pack<T> x =
-            load(tile.column(start + (i / kStripPacks)) + row + (i % kStripPacks * kLanes<T>));
-        squares[i] = pmadd(x, x, squares[i]);
+      for (int v = 0; v < kStripPacks; ++v) {
+        const Pack<T> x = load(tile.column(column) + row + (v * kLanes<T>));
+        squares[v] = pmadd(x, x, squares[v]);
       }
-    });
+    }
   }
-  for (int i = 1; i < 2 * kStripPacks; ++i) squares[0] += squares[i];
+  MIXSCOUT_UNROLL
+  for (int v = 1; v < kStripPacks; ++v) squares[0] += squares[v];
   return predux(squares[0]) < magnitude * magnitude;
 }
 
