@@ -51,12 +51,13 @@ Preparation preparation_for(const Data& data, const KMeansOptions& options) {
                           (options.full_metric || data.columns() <= kMostWhitenedColumns);
   // Only a matrix asks for more rows with more columns.
   const Index d = may_whiten ? data.columns() : 0;
+  const Index k = options.n_clusters;
+  const Index for_clusters =
+      std::max(16 * k, std::min(std::max<Index>(2048, 48 * k), kMostSampledCells / data.columns()));
   // Given centres need the sample only to learn about the columns.
-  preparation.table_rows =
-      options.init.size() > 0
-          ? std::max<Index>(512, 4 * d)
-          : std::max({std::min(Index{2048}, kMostSampledCells / data.columns()),
-                      48 * options.n_clusters, std::min(32 * d, 4096 + (4 * d))});
+  preparation.table_rows = options.init.size() > 0
+                               ? std::max<Index>(512, 4 * d)
+                               : std::max(for_clusters, std::min(32 * d, 4096 + (4 * d)));
   preparation.survey = {.allow_missing = false,
                         .n_sampled = 2 * preparation.table_rows,
                         .n_distinct = options.n_clusters,

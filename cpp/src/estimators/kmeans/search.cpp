@@ -80,7 +80,7 @@ class Search {
     const Index n_starts =
         options_.n_clusters == 1 ? 0 : options_.n_init.value_or(default_starts());
     for (Index done = 0; done < n_starts && (runs_.empty() || !runtime_.stopped());) {
-      const Index count = std::min(kBatch, n_starts - done);
+      const Index count = runtime_.stopped() ? 1 : std::min(kBatch, n_starts - done);
       seed(whole_.factors[0], count);
       done += count;
       if (!options_.n_init && 2 * n_agreeing_ > done + 1) return std::move(runs_);
