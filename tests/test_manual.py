@@ -17,8 +17,9 @@ CLAIMS = {
     "worked-frame.md": lambda model, kind, **_: (
         ari(kind, model.labels_) > 0.95 and model.outliers_.nonzero()[0].tolist() == [7]
     ),
-    "worked-embeddings.md": lambda model, topic, novel, limit, **_: (
+    "worked-embeddings.md": lambda model, coarse, topic, novel, limit, **_: (
         ari(topic, model.labels_) > 0.99
+        and ari(topic // 4, coarse.labels_) > 0.99
         and (model.mixture_.score_samples(novel) < limit).mean() > 0.9
     ),
     "worked-cells.md": lambda model, truth, **_: ari(truth, model.transduction_) > 0.99,
