@@ -220,9 +220,10 @@ std::vector<Run> supported_optima(const Table& table, double n_rows, const Profi
   if (!pays(led, kHopefulShare)) return diagonal;
   std::vector<Run> whole;
   if (!runtime.stopped()) whole = Search(table, profile, options, runtime).optima();
-  if (whole.empty() ||
-      log_volume_with_ties(led.clusters, table, profile) <
-          log_volume_with_ties(whole[0].clusters, table, profile) + std::log(kClearGain))
+  // With ample rows the result should not depend on the axes.
+  const double margin = is_supported ? std::log(kClearGain) : 0;
+  if (whole.empty() || log_volume_with_ties(led.clusters, table, profile) <
+                           log_volume_with_ties(whole[0].clusters, table, profile) + margin)
     whole = {std::move(led)};
   return pays(whole[0], 1) ? whole : diagonal;
 }
