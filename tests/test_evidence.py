@@ -119,3 +119,14 @@ def test_a_small_group_keeps_its_own_deviations(width, d, n, seed):
     model = fit(np.r_[rng.normal(size=(500, d)), small], n_components=2, covariance_type="full")
     ratios = np.sqrt(np.diag(model.covariances_[1])) / small.std(axis=0)
     assert np.abs(np.log(ratios)).max() < np.log(1.3)
+
+
+@pytest.mark.parametrize("covariance_type", ["diag", "full"])
+def test_groups_that_span_several_steps_are_not_widened_by_rounding(covariance_type):
+    X, y = blobs(np.random.default_rng(0), [1000] * 2, 2, gap=20)
+    X = (1.3 * X).round()
+    model = ms.GaussianMixture(covariance_type=covariance_type, random_state=0).fit(X)
+    assert_recovered(model, y)
+    for j, covariance in enumerate(model.covariances_):
+        variances = np.diag(covariance) if covariance.ndim == 2 else covariance
+        assert_allclose(variances, X[model.labels_ == j].var(axis=0), rtol=1e-3)

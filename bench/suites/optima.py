@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+import mixscout as ms
 from bench import tables
 from bench.adapters import converged_em, mixture_class, n_parameters
 from bench.arrays import Floats, Labels
@@ -59,3 +60,13 @@ def families(settings: Settings) -> Iterator[Figure]:
             )
             gap = max(abs(len(X) * fit.score(X) - reference[kind]["loglik"]) for fit in fits)
             yield Figure("Log-likelihood gap", f"{name}, {form}", gap, at_most=0.01)
+
+
+def all_models(settings: Settings) -> Iterator[Figure]:
+    """The BIC of covariance_type="all" less that of Mclust, at the worst of three seeds."""
+    for peer in tables.reference_json(settings, "peer_fits")["Mclust_6.0.0_default"]:
+        if peer["n"] >= 100 and settings.wants(peer["set"]):
+            X = tables.features(settings, peer["set"])
+            fits = (ms.GaussianMixture(covariance_type="all", random_state=s) for s in range(3))
+            excess = max(model.fit(X).bic(X) for model in fits) - peer["bic"]
+            yield Figure("BIC above Mclust's", peer["set"], excess, at_most=2)

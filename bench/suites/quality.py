@@ -19,7 +19,7 @@ from bench.measure import Timing, best_time
 from bench.oracles.model import GAUSSIAN_KINDS
 from bench.scores import ari, same_partition
 from bench.settings import Settings
-from bench.suites import corpus, corpus_labels, optima
+from bench.suites import corpus, corpus_labels, frames, optima
 
 
 def _clusterings(X: Floats, n_seeds: int) -> list[Any]:
@@ -157,6 +157,10 @@ PARTS = {
     "given": corpus.given,
     "labels": corpus_labels.labels,
     "tails": corpus_labels.tails,
+    "latent": frames.latent_classes,
+    "frames": frames.mixed_frames,
+    "credit": frames.credit,
+    "all-models": optima.all_models,
     "sample-size": corpus.sample_size,
     "rare": corpus.rare_cells,
     "cells-time": corpus.cells_time,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/covariance.hpp"
 #include "em/iterate.hpp"
 #include "estimators/mixture/selection.hpp"
 #include "estimators/wide/wide.hpp"
@@ -102,6 +103,44 @@ Outcome final_run(const Plan& plan, const RowSet& rows, Fit start, std::uint64_t
   return outcome;
 }
 
+/// For each column, the greatest share that its floor has of a component's variance given the
+/// other columns.
+Vector floor_shares(const Prior& prior, const Mixture& mixture) {
+  const std::vector<Index> columns = joint_columns(mixture, mixture.n_columns());
+  Vector precisions = Vector::Zero(mixture.n_columns());
+  for (const Matrix& covariance : mixture.covariances) {
+    const Matrix precision = Covariance(covariance).inverse();
+    precisions(columns) = take(precisions.cwiseMax(Covariance(precision).variances()), columns);
+  }
+  return precisions.cwiseProduct(prior.floor);
+}
+
+/// A rounding floor keeps components off tied values, but it also widens them. So EM goes on
+/// without it in the columns where no component comes near it, unless one then does.
+void lift_needless_floors(const Plan& plan, const RowSet& rows, Outcome& outcome) {
+  constexpr double kNear = 0.25, kNegligible = 0.01, kRemainder = 1e-4;
+  const Prior& prior = plan.objective.prior;
+  const MixtureOptions& options = plan.options;
+  const Mixture& mixture = outcome.fit.mixture;
+  const bool has_run_em =
+      options.algorithm == Algorithm::em || (options.algorithm == Algorithm::sem && options.polish);
+  if (!outcome.converged || !has_run_em || options.max_iter < 2 || !prior.automatic ||
+      prior.shrinkage || mixture.model.has_factors() ||
+      (prior.floor.array() < 1e-12 * plan.profile().scale.array().square()).all())
+    return;
+  const Vector shares = floor_shares(prior, mixture);
+  const Mask is_lifted = shares.array() > kNegligible && shares.array() < kNear;
+  if (!is_lifted.any()) return;
+  Plan lifted = plan;
+  lifted.objective.prior.floor = is_lifted.select(kRemainder * prior.floor, prior.floor);
+  Fit fit = outcome.fit;
+  m_step(lifted.objective, fit.statistics, fit.mixture);
+  e_step(rows, lifted.objective, fit);
+  if (run_em(lifted, rows, fit, Assignment::soft) && fit.k() == outcome.fit.k() &&
+      is_lifted.select(floor_shares(prior, fit.mixture), 0).maxCoeff() < 2 * kNear)
+    outcome.fit = std::move(fit);
+}
+
 Outcome follow_starts(const Plan& plan, const RowSet& rows, TrialLog& log) {
   const MixtureOptions& options = plan.options;
   const bool is_random = options.algorithm == Algorithm::sem ||
@@ -190,6 +229,7 @@ MixtureSummary run_plan(const Plan& plan, const Data& data, Runtime& runtime,
   } else {
     outcome = follow_starts(plan, rows, log);
   }
+  lift_needless_floors(plan, rows, outcome);
 
   MixtureSummary summary;
   summary.criterion = plan.objective.criterion;
