@@ -137,6 +137,11 @@ def test_a_stated_size_and_model(covariance_type):
     assert_allclose(clustering.mixture_.means_, mixture.means_)
 
 
+def test_the_rounding_errors_of_float32_do_not_keep_em_going():
+    X, _ = round_embeddings(np.random.default_rng(0), 10_000, 384, 200)
+    assert ms.GaussianMixture(random_state=0).fit(X).n_iter_ < 10
+
+
 def test_the_bounds_on_the_number_of_groups_hold():
     X, _ = round_embeddings(np.random.default_rng(0), 400, 150, 5)
     assert ms.GaussianMixture(max_components=3, random_state=0).fit(X).n_components_ == 3

@@ -54,7 +54,9 @@ Index larger_sample_size(Index n_rows, Index n_columns) {
                   4'000'000 / n_columns);
 }
 
-Table Prepared::sample(Index n_rows) const { return sample_of(*this, survey, n_rows).first; }
+Table Prepared::sample(Index n_rows) const {
+  return table.is_complete ? table : sample_of(*this, survey, n_rows).first;
+}
 
 Table Prepared::resample(const Data& data, Index n_rows, Runtime& runtime) const {
   SurveyRequest wider = request;
@@ -96,7 +98,7 @@ Prepared prepare(const Data& data, const Preparation& preparation, Runtime& runt
   }
   prepared.weight_scale = weight_scale_of(survey) / unit;
   prepared.stands_for = preparation.stands_for.value_or(survey.weight) * weight_scale_of(survey);
-  if (!preparation.keeps_sample) prepared.survey.sampled = {};
+  if (!preparation.keeps_sample || prepared.table.is_complete) prepared.survey.sampled = {};
   return prepared;
 }
 

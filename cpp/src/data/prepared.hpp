@@ -39,7 +39,7 @@ struct Prepared {
 
   /// The number of observations that the data counts as.
   [[nodiscard]] double weight() const { return survey.weight * weight_scale; }
-  /// A table of so many rows, as far as the survey sampled them.
+  /// A table of so many rows, as far as the survey sampled them; `table`, if that has them all.
   [[nodiscard]] Table sample(Index n_rows) const;
   /// The same from another survey, which takes a pass, and so can have any size.
   [[nodiscard]] Table resample(const Data& data, Index n_rows, Runtime& runtime) const;

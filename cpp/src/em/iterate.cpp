@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "em/squarem.hpp"
+#include "mixscout/limits.hpp"
 
 namespace mixscout {
 namespace {
@@ -101,11 +102,21 @@ class Loop {
     return {};
   }
 
+  /// In float32, the rounding errors of a wide row's log density are far above the tolerance, and
+  /// at the optimum the likelihood goes up and down by them for ever.
+  [[nodiscard]] bool is_rounding_error(double gain) const {
+    const Index d = fit_.mixture.n_columns();
+    const double size = std::abs(likelihood(fit_)) + (rows_.weight() * static_cast<double>(d));
+    return d > kMaxNarrowColumns && plain_steps_ > 1 && gain * last_gain_ < 0 &&
+           std::abs(gain - last_gain_) < std::numeric_limits<float>::epsilon() * size;
+  }
+
   /// `gain` is the last step's in log-likelihood, and `fall` its fall in score.
   std::optional<Status> test_progress(double gain, double fall) {
     const double rate = plain_steps_ > 1 && last_gain_ != 0 ? std::abs(gain / last_gain_) : 1;
     const double aitken = rate < 1 - (1 / kMostAitkenFactor) ? 1 / (1 - rate) : kMostAitkenFactor;
     const double remaining = std::abs(gain) * std::max(slowness_, aitken);
+    if (options_.tolerance > 0 && is_rounding_error(gain)) return Status::converged;
     last_gain_ = gain;
     // ICL goes on changing after the likelihood has all but stopped.
     if (remaining < options_.tolerance &&

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <memory>
 #include <utility>
 
 #include "base/require.hpp"
@@ -15,8 +16,9 @@ CovarianceModel with_factors(std::string_view code, std::string_view count) {
   require(code == "EEE" || code == "VEV" || code == "VVV", "covariance_type '", code,
           "' takes no factors; EEE, VEV and VVV do");
   CovarianceModel model = CovarianceModel::parse(code);
-  const char* end = count.data() + count.size();
-  require(count.empty() || (std::from_chars(count.data(), end, model.n_factors).ptr == end &&
+  const char* begin = std::to_address(count.begin());
+  const char* end = std::to_address(count.end());
+  require(count.empty() || (std::from_chars(begin, end, model.n_factors).ptr == end &&
                             model.n_factors >= 1 && model.n_factors <= kMaxFactors),
           "n_factors must be from 1 to the limit of ", kMaxFactors, ", not ", count);
   if (count.empty()) model.n_factors = CovarianceModel::kAnyRank;
@@ -63,7 +65,7 @@ std::vector<CovarianceModel> CovarianceModel::unit_free() {
 }
 
 std::string CovarianceModel::code() const {
-  const std::string letters{static_cast<char>(volume), static_cast<char>(shape),
+  std::string letters{static_cast<char>(volume), static_cast<char>(shape),
                             static_cast<char>(orientation)};
   if (!has_factors()) return letters;
   return letters + "+" + (n_factors == kAnyRank ? "" : std::to_string(n_factors));

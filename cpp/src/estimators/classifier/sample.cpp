@@ -24,9 +24,6 @@ Sample sample_of(const Plan& plan, const Table& table, const Mixture& mixture, R
   return sample;
 }
 
-Table working_sample(const Plan& plan) {
-  const Prepared& prepared = *plan.prepared;
-  return prepared.table.is_complete ? prepared.table : prepared.sample(kSampleRows);
-}
+Table working_sample(const Plan& plan) { return plan.prepared->sample(kSampleRows); }
 
 }  // namespace mixscout::classifier
