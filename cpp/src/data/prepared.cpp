@@ -98,7 +98,7 @@ Prepared prepare(const Data& data, const Preparation& preparation, Runtime& runt
   }
   prepared.weight_scale = weight_scale_of(survey) / unit;
   prepared.stands_for = preparation.stands_for.value_or(survey.weight) * weight_scale_of(survey);
-  if (!preparation.keeps_sample || prepared.table.is_complete) prepared.survey.sampled = {};
+  if (!preparation.keeps_sample) prepared.survey.sampled = {};
   return prepared;
 }
 

@@ -291,8 +291,9 @@ Plan make_plan(const Data& data, const MixtureOptions& options, Runtime& runtime
   const bool may_be_wide = is_elliptical(plan.family) && options.fixed.empty();
   plan.is_wide = may_be_wide && data.columns() > kMaxNarrowColumns;
   const auto prepare_data = [&] {
-    plan.prepared =
-        std::make_shared<Prepared>(prepare(data, preparation_for(data, plan, purpose), runtime));
+    Prepared prepared = prepare(data, preparation_for(data, plan, purpose), runtime);
+    if (prepared.table.is_complete) prepared.survey.sampled = {};  // The table has the same rows.
+    plan.prepared = std::make_shared<Prepared>(std::move(prepared));
   };
   prepare_data();
   if (plan.is_wide && plan.profile().d() <= kMaxNarrowColumns) {
