@@ -29,7 +29,7 @@ def assert_finds(y, model):
     assert ari(y, model.labels_) > 0.95
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(10))
 @pytest.mark.parametrize("case", everyday_clusters.CASES, ids=lambda case: case.__name__)
 def test_everyday_groups(case, seed):
     X, y = case(np.random.default_rng(seed))
@@ -176,3 +176,13 @@ def test_wine_gives_its_three_cultivars_whatever_the_seed():
     models = [ms.MixtureClustering(random_state=seed).fit(X) for seed in range(10)]
     assert max(Counter(model.n_clusters_ for model in models).values()) >= 9
     assert np.median([ari(y, model.labels_) for model in models]) > 0.8
+
+
+@pytest.mark.parametrize("d", [2, 10])
+@pytest.mark.parametrize("seed", range(3))
+def test_five_rows_ten_deviations_away_are_a_cluster(d, seed):
+    rng = np.random.default_rng(seed)
+    X, far = rng.gamma(4, 0.5, (600, d)), rng.normal(2, 1, (5, d))
+    X[:300, 0] += 10
+    far[:, 1] -= 10
+    assert_finds(np.arange(605) // 300, fit(np.r_[X, far]))

@@ -25,6 +25,7 @@ constexpr double kClearShare = 0.3;
 struct Candidate {
   double priority;
   Index a, b, clock;
+  bool is_to_nearest = false;               ///< Whether they do not touch.
   std::optional<Link> link = std::nullopt;  ///< Once it has been measured.
 
   bool operator<(const Candidate& other) const {
@@ -59,8 +60,10 @@ class Joiner {
     while (!queue_.empty()) {
       Candidate next = queue_.top();
       queue_.pop();
-      if (!is_current(next)) continue;
-      if (!next.link) {
+      if (!is_current(next)) {
+        // A group that touches none is paired only with its nearest, which has since grown.
+        if (next.is_to_nearest && changed_[next.a] <= next.clock) offer_neighbours(next.a, 0);
+      } else if (!next.link) {
         runtime_.poll();
         next.link = separation_.measure(groups_[next.a], groups_[next.b]);
         next.priority += rule_.depth_of(1) - rule_.depth_of(1 - next.link->separation);
@@ -133,7 +136,8 @@ class Joiner {
   }
 
   void offer(Index a, Index b) {
-    queue_.push({kAffinityWeight * std::log(affinity(a, b)), a, b, std::ssize(links_)});
+    queue_.push(
+        {kAffinityWeight * std::log(affinity(a, b)), a, b, std::ssize(links_), !touch(a, b)});
   }
 
   /// Pairs a group with those before `end` that it touches, or if it touches none, with the

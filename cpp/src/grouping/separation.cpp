@@ -17,9 +17,9 @@ constexpr double kOfStrongestFace = 0.1, kOfOwnRows = 0.005;
 constexpr double kRatioPerOverlap = 6;
 /// A valley's depth is at most this for each standard error beyond JoiningRule::least_z().
 constexpr double kDepthPerZ = 0.25;
-/// A group of under half its neighbour's mass may be a lump in its tail: the ratio that a valley
-/// needs falls as this power of the mass.
-constexpr double kPowerOfMass = 0.15;
+/// A group of under a quarter of its neighbour's mass may be a lump in its tail: the ratio that a
+/// valley needs falls as this power of the mass.
+constexpr double kPowerOfMass = 0.3;
 
 /// From this difference in log density, and this squared distance between the centres, an edge
 /// counts in full. Otherwise it may lie within a chain of components, or between shells of a tail.
@@ -30,6 +30,8 @@ constexpr double kLeastContrast = 0.1, kLeastOffsetFactor = 0.15;
 constexpr double kUsualAffinity = 0.33;
 /// The Layout::squared_gap() of normal groups 5 deviations apart.
 constexpr double kUsualSquaredGap = 12.5;
+/// Groups that do not touch are apart beyond this spacing, which is about 9 deviations.
+constexpr double kFarSpacing = 3;
 /// Chains of components, whose links look like edges, are common in two columns and rare from so
 /// many. There, covariances that diverge so much count in place of a contrast, and an edge may be
 /// less sharp by the root of the spacing over that of a skewed group's pieces, up to a limit.
@@ -82,7 +84,14 @@ std::vector<Face> Separation::faces(const Components& first, const Components& s
 // A large group makes the kernel too wide for a narrow valley, so the components that touch are
 // tried alone as well.
 Valley Separation::valley(const Pair& pair) const {
-  const Valley whole = layout_.valley(pair.smaller, pair.larger, pair.faces, rule_.smoothing);
+  const auto between = [&](const Components& first, const Components& second) {
+    Valley found = layout_.valley(first, second, pair.faces, rule_.smoothing);
+    const double mass =
+        std::min(take(layout_.masses(), first).sum(), take(layout_.masses(), second).sum());
+    found.ratio = std::max(found.ratio, kRatioPerOverlap * pair.shared / mass);
+    return found;
+  };
+  const Valley whole = between(pair.smaller, pair.larger);
   const auto touching = [&](Components group, Index Face::* side) {
     std::erase_if(group, [&](Index j) {
       return layout_.masses()[j] == 0 || std::ranges::count(pair.faces, j, side) == 0;
@@ -93,7 +102,7 @@ Valley Separation::valley(const Pair& pair) const {
   const Components second = touching(pair.larger, &Face::second);
   if (first.empty() || second.empty() || (first == pair.smaller && second == pair.larger))
     return whole;
-  const Valley near = layout_.valley(first, second, pair.faces, rule_.smoothing);
+  const Valley near = between(first, second);
   if (near.z <= JoiningRule::least_z(layout_) || near.ratio >= whole.ratio) return whole;
   return {near.ratio, std::max(near.z, whole.z)};
 }
@@ -163,16 +172,22 @@ Link Separation::measure(const Components& first, const Components& second) cons
             .spacing = std::clamp(layout_.squared_gap(first, second) / kUsualSquaredGap,
                                   1 / Link::kMostSpacing, Link::kMostSpacing)};
 
+  // A few rows show no valley, however far off they are.
+  if (affinity(pair.shared, first_mass, second_mass) < kLeastAffinity &&
+      link.spacing > kFarSpacing) {
+    link.depth = rule_.depth_of(0);
+    link.separation = 1;
+    return link;
+  }
   const Valley found = valley(pair);
-  const double ratio = std::max(found.ratio, kRatioPerOverlap * pair.shared / first_mass);
-  const double for_mass = kPowerOfMass * std::log(std::min(1.0, 2 * first_mass / second_mass));
+  const double for_mass = kPowerOfMass * std::log(std::min(1.0, 4 * first_mass / second_mass));
   const double evidence = std::max(0.0, found.z - JoiningRule::least_z(layout_));
-  const double by_valley = std::min(rule_.depth_of(ratio) + for_mass, kDepthPerZ * evidence);
+  const double by_valley = std::min(rule_.depth_of(found.ratio) + for_mass, kDepthPerZ * evidence);
   const double by_levels = std::log(association(layout_, first, second) / rule_.association);
   const double otherwise =
       std::min(std::max({edge_depth(pair, link), knot_depth(pair), by_levels}), rule_.depth_of(0));
   link.depth = std::max(by_valley, otherwise);
-  link.separation = 1 - std::min({1.0, ratio, rule_.valley * std::exp(-otherwise)});
+  link.separation = 1 - std::min({1.0, found.ratio, rule_.valley * std::exp(-otherwise)});
   return link;
 }
 

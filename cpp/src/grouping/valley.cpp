@@ -21,7 +21,7 @@ constexpr double kRootError = 0.42;
 constexpr double kReach = 4;
 
 struct Summary {
-  double median, deviation;
+  double mass, median, deviation;
 };
 
 Summary summary_of(Side& side) {
@@ -37,7 +37,7 @@ Summary summary_of(Side& side) {
                                           : point->place;
   };
   const double spread = (quantile(0.75) - quantile(0.25)) / kNormalRange;
-  return {quantile(0.5), std::sqrt((spread * spread) + side.least_variance)};
+  return {total, quantile(0.5), std::sqrt((spread * spread) + side.least_variance)};
 }
 
 double count_near(const Side& side, double place, double bandwidth) {
@@ -89,6 +89,11 @@ Valley valley_between(Side first, Side second, double smoothing) {
       valley.ratio = counts[i] / expected;
     }
   }
+  // A few rows give no sure peak. By chance m of them fall in a stretch that is short beside the
+  // gap with a probability of about (stretch / gap)^m.
+  const Summary& fewer = from.mass < to.mass ? from : to;
+  const double gap = std::abs(to.median - from.median) / fewer.deviation;
+  valley.z = std::min(valley.z, std::sqrt(2 * fewer.mass * std::log1p(gap)));
   return valley;
 }
 
