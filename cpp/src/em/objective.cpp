@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
+#include <span>
 
 #include "base/covariance.hpp"
 #include "base/require.hpp"
@@ -147,8 +147,8 @@ bool has_collapsed(const Objective& objective, const Mixture& mixture) {
   const Vector least = 1e-10 * Covariance(pooled_covariance(mixture))
                                    .variances()
                                    .cwiseMax(1e-12 * objective.collapse_scales);
-  const auto different =
-      std::views::take(mixture.covariances, mixture.model.is_shared() ? 1 : mixture.n_components());
+  const auto different = std::span(mixture.covariances)
+                             .first(mixture.model.is_shared() ? 1 : mixture.covariances.size());
   return !std::ranges::all_of(different, [&](const Matrix& covariance) {
     return (Covariance(covariance).own_variances().array() > least.array()).all();
   });

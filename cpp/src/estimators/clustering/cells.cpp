@@ -126,9 +126,11 @@ Cells cells_of(const Plan& plan, const RowSet& rows, const Mixture& mixture) {
                                    plan.search.splits.embedded_floor);
   std::vector<Cell> cells;
   for (Index j = 0; j < mixture.n_components(); ++j) {
-    Cell& cell = cells.emplace_back(Vector(means.row(j)), Matrix(),
-                                    take_rows(points, found.members[j]).rowwise() - means.row(j),
-                                    take(table.weights, found.members[j]));
+    Cell& cell =
+        cells.emplace_back(Cell{means.row(j),
+                                {},
+                                take_rows(points, found.members[j]).rowwise() - means.row(j),
+                                take(table.weights, found.members[j])});
     if (plan.profile().has_missing) fill_gaps(cell.residuals, random);
     cell.covariance = is_own_space
                           ? Covariance(mixture.covariances[j]).in_form(form_of(mixture.model))

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <ranges>
 
 #include "base/require.hpp"
 #include "em/iterate.hpp"
@@ -165,7 +164,8 @@ ClusteringSummary cluster(const Data& data, const ClusteringOptions& options, bo
   levels.resize(std::min(kMostSolutions, std::ssize(levels)));
   if (options.n_clusters) levels.insert(levels.begin(), wanted);
   // Each cut puts its level first among the solutions.
-  for (const Index level : std::views::reverse(levels)) summary = cut(std::move(summary), level);
+  std::ranges::reverse(levels);
+  for (const Index level : levels) summary = cut(std::move(summary), level);
   return summary;
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
+#include <span>
 #include <utility>
 
 #include "base/covariance.hpp"
@@ -133,7 +133,7 @@ ComponentFit fit_components(const Plan& plan, const RowSet& rows, TrialLog& log)
     fits[start] = descend(refiner, seeded(plan, rows, n_seeds, own), own);
   });
   Fit best = std::move(fits[0]);
-  for (Fit& fit : fits | std::views::drop(1)) {
+  for (Fit& fit : std::span(fits).subspan(1)) {
     if (fit.k() > 0 && fit.beats(best)) best = std::move(fit);
   }
   Random random(derive(plan.options.seed, n_starts));
