@@ -202,3 +202,9 @@ def test_its_summary_and_file_hold_the_passes(consolidate, tmp_path):
 def test_a_bad_parameter_is_named(options, message):
     with pytest.raises(ValueError, match=message):
         ms.SequentialClassifier(**options).fit(*partly_labelled(60, 2)[:2])
+
+
+def test_wide_data_with_more_rows_than_its_profile_needs():
+    data = mixture_data(1200, 80, 3, 10, "tied")
+    model = ms.SequentialClassifier(random_state=0).fit(data.X, hide_labels(data.y, 3, 30))
+    assert np.mean(model.transduction_ == data.y) > 0.99

@@ -112,7 +112,9 @@ SequentialSummary consolidate(const Samples& given, const SequentialOptions& opt
   const Plan plan = make_plan(rows.samples(), deciding, runtime,
                               {.proportions = Proportions::automatic,
                                .sample_rows = classifier::kSampleRows,
-                               .stands_for = static_cast<double>(given.rows)});
+                               .stands_for = static_cast<double>(given.rows),
+                               .samples_wide_data = true});
+  check_matrix_limit(plan.n_classes, given.columns);
   classifier::Study found =
       classifier::study(plan, rows.samples(), runtime, {}, options.max_new_classes);
   SequentialSummary summary;
