@@ -58,7 +58,7 @@ class FusedPass {
     const bool is_plain = !labelled && !has_noise && plan_.n_blocks == 1;
     const bool by_winner =
         (plan_.assignment == Assignment::nearest || plan_.assignment == Assignment::hard) &&
-        is_plain && blocks_->suits_winners();
+        is_plain && sums_moments && blocks_->suits_winners();
     const bool by_best = plan_.assignment == Assignment::nearest && is_plain &&
                          (by_winner || !sums_moments) && !writes_each_component_ &&
                          blocks_->can_find_best();
