@@ -66,7 +66,7 @@ std::vector<CovarianceModel> CovarianceModel::unit_free() {
 
 std::string CovarianceModel::code() const {
   std::string letters{static_cast<char>(volume), static_cast<char>(shape),
-                            static_cast<char>(orientation)};
+                      static_cast<char>(orientation)};
   if (!has_factors()) return letters;
   return letters + "+" + (n_factors == kAnyRank ? "" : std::to_string(n_factors));
 }
