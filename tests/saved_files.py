@@ -25,6 +25,7 @@ ATTRIBUTES = [
 X, TRUTH = groups(ms.GaussianMixture, 90)
 WITH_FAR_ROW = np.vstack([X, [1e5, 0, 0]])
 WITH_REDUNDANT_COLUMNS = np.c_[np.ones(90), X[:, :2], 2 * X[:, 0]]
+WIDE = np.random.default_rng(0).normal(np.tile(X, 22), 10).round()
 TEXT_LABELS = np.array(["B cell", "T cell", None])[few_labels(TRUTH)]
 
 
@@ -58,6 +59,12 @@ CASES = {kind.__name__: partial(plain, kind) for kind in ESTIMATORS} | {
     "metric_per_cluster": lambda: variant(
         ms.AdaptiveKMeans, WITH_REDUNDANT_COLUMNS, metric="weighted_euclidean", per_cluster=True
     ),
+    "factors": lambda: variant(ms.StudentMixture, X, covariance_type="factor"),
+    "fixed": lambda: variant(
+        ms.GaussianMixture, X, n_components=3, means_init=[[100, 100, 250]], fixed={"means": [0]}
+    ),
+    "levels": lambda: variant(ms.LatentClassMixture, X // 100, families="categorical"),
+    "wide": lambda: variant(ms.MixtureClustering, WIDE),
 }
 
 
