@@ -80,3 +80,12 @@ def test_the_pass_that_scores_a_fit_labels_its_rows_as_predict_does(kind):
     np.testing.assert_array_equal(model.labels_, model.predict(X))
     assert model.outliers_.any() == (kind in ("outlier", "noise"))
     assert model.selection_[0]["criterion"] == pytest.approx(model.bic(X, weights), rel=1e-7)
+
+
+def test_runners_up_on_rounded_rows_are_finished_as_the_chosen_fit_is():
+    rng = np.random.default_rng(0)
+    X = rng.normal(rng.choice([0, 12], (3000, 1)), 1.2, (3000, 3)).round()
+    model = ms.GaussianMixture(covariance_type=("EEI", "VVI"), random_state=0).fit(X)
+    other = next(row for row in model.selection_[1:] if row["n_components"] == 2)
+    direct = ms.GaussianMixture(2, covariance_type=other["covariance_type"], random_state=0)
+    assert other["criterion"] == pytest.approx(direct.fit(X).bic(X), abs=0.5)

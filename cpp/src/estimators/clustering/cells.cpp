@@ -100,7 +100,7 @@ std::vector<Vector> levels_of(const Plan& plan, const Mixture& mixture, Index j)
     const Index a = joint[place];
     const double low = plan.profile().minimum[a], high = plan.profile().maximum[a];
     const double share = std::clamp((mixture.means(j, a) - low) / (high - low), 0.0, 1.0);
-    levels.push_back(Vector{{1 - share, share}});
+    levels.emplace_back(2) << 1 - share, share;
   }
   return levels;
 }

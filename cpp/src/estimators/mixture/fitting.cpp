@@ -117,15 +117,15 @@ Vector floor_shares(const Prior& prior, const Mixture& mixture) {
 
 /// A rounding floor keeps components off tied values, but it also widens them. So EM goes on
 /// without it in the columns where no component comes near it, unless one then does.
-void lift_needless_floors(const Plan& plan, const RowSet& rows, Outcome& outcome) {
+void lift_needless_floors(const Plan& plan, const RowSet& rows, Fit& converged) {
   constexpr double kNear = 0.25, kNegligible = 0.01, kRemainder = 1e-4;
   const Prior& prior = plan.objective.prior;
   const MixtureOptions& options = plan.options;
-  const Mixture& mixture = outcome.fit.mixture;
+  const Mixture& mixture = converged.mixture;
   const bool has_run_em =
       options.algorithm == Algorithm::em || (options.algorithm == Algorithm::sem && options.polish);
-  if (!outcome.converged || !has_run_em || options.max_iter < 2 || !prior.automatic ||
-      prior.shrinkage || mixture.model.has_factors() ||
+  if (!has_run_em || options.max_iter < 2 || !prior.automatic || prior.shrinkage ||
+      mixture.model.has_factors() ||
       (prior.floor.array() < 1e-12 * plan.profile().scale.array().square()).all())
     return;
   const Vector shares = floor_shares(prior, mixture);
@@ -133,12 +133,12 @@ void lift_needless_floors(const Plan& plan, const RowSet& rows, Outcome& outcome
   if (!is_lifted.any()) return;
   Plan lifted = plan;
   lifted.objective.prior.floor = is_lifted.select(kRemainder * prior.floor, prior.floor);
-  Fit fit = outcome.fit;
+  Fit fit = converged;
   m_step(lifted.objective, fit.statistics, fit.mixture);
   e_step(rows, lifted.objective, fit);
-  if (run_em(lifted, rows, fit, Assignment::soft) && fit.k() == outcome.fit.k() &&
+  if (run_em(lifted, rows, fit, Assignment::soft) && fit.k() == converged.k() &&
       is_lifted.select(floor_shares(prior, fit.mixture), 0).maxCoeff() < 2 * kNear)
-    outcome.fit = std::move(fit);
+    converged = std::move(fit);
 }
 
 Outcome follow_starts(const Plan& plan, const RowSet& rows, TrialLog& log) {
@@ -229,18 +229,21 @@ MixtureSummary run_plan(const Plan& plan, const Data& data, Runtime& runtime,
   } else {
     outcome = follow_starts(plan, rows, log);
   }
-  lift_needless_floors(plan, rows, outcome);
 
   MixtureSummary summary;
   summary.criterion = plan.objective.criterion;
   summary.trials = log.trials(rows, outcome.fit);
+  if (outcome.converged) lift_needless_floors(plan, rows, outcome.fit);
   const Termination termination = termination_of(plan, outcome);
   const bool start_fixes_order =
       plan.options.start.n_components() > 0 || plan.options.seeding == Seeding::given;
   summary.mixture =
       start_fixes_order ? std::move(outcome.fit.mixture) : in_canonical_order(outcome.fit.mixture);
   summary.mixture = without_spare_factors(std::move(summary.mixture));
-  summary.selection = selection_of(plan, data, compared, log, summary.mixture, assignments);
+  const auto finish = [&](Fit& other) {
+    if (outcome.converged) lift_needless_floors(plan, compared, other);
+  };
+  summary.selection = selection_of(plan, data, compared, log, summary.mixture, finish, assignments);
   summary.termination = runtime.termination(termination);
 
   summary.n_rows = prepared.survey.weight;

@@ -42,7 +42,7 @@ Trial plain_trial(const Plan& plan, const Data& data, const Mixture& informative
 
 std::vector<Trial> selection_of(const Plan& plan, const Data& data, const RowSet& rows,
                                 const TrialLog& log, const Mixture& chosen,
-                                Assignments* assignments) {
+                                const std::function<void(Fit&)>& finish, Assignments* assignments) {
   const SearchOptions::FinalRun& options = plan.search.final_run;
   if (options.n_runners_up == 0) return {};
   Runtime& runtime = rows.runtime();
@@ -65,6 +65,7 @@ std::vector<Trial> selection_of(const Plan& plan, const Data& data, const RowSet
                                      .stage = std::nullopt});
       if (status != Status::converged || fit.k() != k) continue;
     }
+    finish(fit);
     trials.push_back(plain_trial(plan, data, fit.mixture, runtime));
   }
   const double least = std::ranges::min(trials, {}, &Trial::criterion).criterion;
