@@ -89,3 +89,11 @@ def test_runners_up_on_rounded_rows_are_finished_as_the_chosen_fit_is():
     other = next(row for row in model.selection_[1:] if row["n_components"] == 2)
     direct = ms.GaussianMixture(2, covariance_type=other["covariance_type"], random_state=0)
     assert other["criterion"] == pytest.approx(direct.fit(X).bic(X), abs=0.5)
+
+
+@pytest.mark.parametrize("seed", [2, 3])
+def test_a_grid_of_groups_that_touch(seed):
+    rng = np.random.default_rng(seed)
+    y = rng.integers(64, size=30_000)
+    X = 4.3 * np.c_[y // 8, y % 8] + rng.normal(size=(len(y), 2))
+    assert ms.GaussianMixture(random_state=seed).fit(X).n_components_ == 64

@@ -1,6 +1,7 @@
 #include "search/doubling.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/covariance.hpp"
 #include "base/eigensystem.hpp"
@@ -102,16 +103,19 @@ class Doubling {
   }
 
   /// Looks for clumps by distances in this projection. `rough_points` are complete_points().
+  /// `is_even` says that the rows are flat in every column, as groups that pave a region are.
   std::optional<Clumps> in(const Matrix& space, const Mixture& mixture, const Table& rough_points,
-                           Index most_k) {
+                           Index most_k, bool is_even = false) {
     Clumps clumps{mixture.n_components(), space};
-    const bool is_suspect = mixture.n_components() >= options_.suspect_k && are_overlapping_;
+    const bool is_paved = is_even && are_overlapping_;
+    const bool is_suspect =
+        is_paved || (mixture.n_components() >= options_.suspect_k && are_overlapping_);
     if (!is_suspect && clumping(rough_points, clumps.projection, mixture, options_.rough_queries) <
                            options_.rough_clumping)
       return {};
     const Table points = complete_points(options_.points);
-    if (clumping(points, clumps.projection, mixture, options_.queries) < options_.clumping)
-      return {};
+    const double least = is_paved ? std::midpoint(0.5, options_.clumping) : options_.clumping;
+    if (clumping(points, clumps.projection, mixture, options_.queries) < least) return {};
     for (clumps.k = std::max(clumps.k, plan_.search.seeds.n_simple); !rows_.runtime().stopped();) {
       clumps.k = std::min(2 * clumps.k, most_k);
       if (clumps.k == most_k) return clumps;
@@ -208,8 +212,8 @@ std::optional<Clumps> find_clumps(const Plan& plan, const RowSet& rows, const Fi
     // Components may lie along lines of groups, and their own metric would then hide the gaps.
     const Matrix projected = points.values * flat;
     const Vector deviations = (projected.rowwise() - projected.colwise().mean()).colwise().norm();
-    if (auto clumps =
-            doubling.in(flat * deviations.cwiseInverse().asDiagonal(), mixture, points, most_k))
+    if (auto clumps = doubling.in(flat * deviations.cwiseInverse().asDiagonal(), mixture, points,
+                                  most_k, flat.cols() == columns.cols()))
       return clumps;
   }
   return is_doubtful ? std::nullopt : doubling.in(all, mixture, points, most_k);
