@@ -44,6 +44,15 @@ double shrinkage_rebate(const RowSet& rows, const Objective& objective, const Mi
          (shrinkage->surcharge * static_cast<double>(n_correlated) * penalty);
 }
 
+/// The shape that shrunk covariances are drawn toward costs what a shared one does.
+double common_shape_penalty(const RowSet& rows, const Objective& objective,
+                            const Mixture& mixture) {
+  const std::optional<Shrinkage>& shrinkage = objective.prior.shrinkage;
+  if (!shrinkage) return 0;
+  const Index d = std::ssize(joint_columns(mixture, objective.prior.floor.size()));
+  return parameter_penalty(rows, objective) * own_shape_parameters(mixture.model, d);
+}
+
 }  // namespace
 
 double criterion_value(Criterion criterion, double log_likelihood, double uncertainty,
@@ -69,6 +78,7 @@ void evaluate(const RowSet& rows, const Objective& objective, Fit& fit) {
       (parameter_penalty(rows, objective) * static_cast<double>(fit.mixture.n_parameters()));
   for (const double weight : fit.mixture.weights)
     fit.score -= shrinkage_rebate(rows, objective, fit.mixture, weight * rows.weight());
+  fit.score += common_shape_penalty(rows, objective, fit.mixture);
   fit.is_admissible = std::isfinite(fit.score) &&
                       undersized(rows, objective, fit.mixture, statistics).empty() &&
                       !has_collapsed(objective, fit.mixture);

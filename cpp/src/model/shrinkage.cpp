@@ -69,7 +69,7 @@ std::vector<Matrix> shrunk_covariances(CovarianceModel model, std::span<const Mo
     sums.row(j) = Covariance(scatters[j]).variances();
   }
   // Each scatter is scaled to the common volume first, so that a wide one cannot set the shape.
-  Vector volumes = column_volumes(sums, masses);
+  Vector volumes = model.is_shared() ? Vector::Ones(k) : column_volumes(sums, masses);
   Matrix shape = Covariance::zero(form_of(model), d);
   for (Index j = 0; j < k; ++j) shape += scatters[j] / (volumes[j] * masses.sum());
   // With few rows even the shape is unreliable, and borrows d rows of its own diagonal.
@@ -78,6 +78,8 @@ std::vector<Matrix> shrunk_covariances(CovarianceModel model, std::span<const Mo
   const Vector variances = Covariance(shape).variances();
   shape *= 1 - lent;
   add_to_diagonal(shape, lent * variances);
+
+  if (model.is_shared()) return std::vector<Matrix>(k, shape);
 
   const Matrix metric = Covariance(shape).inverse() / columns;
   for (Index j = 0; j < k; ++j)

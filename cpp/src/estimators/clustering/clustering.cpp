@@ -18,9 +18,6 @@ constexpr Index kMostSolutions = 5;
 constexpr Index kLeastRowsPerComponent = 100;
 /// Each pass finds the farthest groups, which can hide nearer ones from it.
 constexpr int kMostFarPasses = 4;
-/// The axes of a subspace are sums of many columns, so groups are nearly normal there and need no
-/// surcharge. And k groups have about k axes, while two of them differ along only one.
-constexpr double kSubspaceSurcharge = -0.25;
 
 /// Whether the user has left it to the clustering to make the components.
 bool leaves_components_open(const MixtureOptions& options) {
@@ -144,10 +141,7 @@ ClusteringSummary cluster(const Data& data, const ClusteringOptions& options, bo
                         {.least_groups = wanted, .sample_rows = kMostClusteringRows});
   const bool is_open = leaves_components_open(options.mixture);
   if (plan.is_wide) return cluster_wide(plan, data, options, is_open, runtime);
-  if (is_open) plan = plan_for_joining(std::move(plan));
-  if (std::optional<Shrinkage>& shrinkage = plan.objective.prior.shrinkage;
-      shrinkage && in_subspace)
-    shrinkage->surcharge = std::min(shrinkage->surcharge, kSubspaceSurcharge);
+  if (is_open) plan = plan_for_joining(std::move(plan), in_subspace);
   Clusterer clusterer(std::move(plan), data, runtime);
   ClusteringSummary summary;
   summary.mixture =

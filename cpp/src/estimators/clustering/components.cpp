@@ -31,6 +31,12 @@ constexpr Index kMostFinalSteps = 10;
 constexpr int kSplittingRounds = 2;
 /// The surcharge at which a mean pays about what it gains by chance.
 constexpr double kLeastSurcharge = -0.75;
+/// The axes of a subspace are sums of many columns, so groups are nearly normal there and need no
+/// surcharge. And k groups have about k axes, while two of them differ along only one.
+constexpr double kSubspaceSurcharge = -0.25;
+/// Components are much alike if sharing a covariance raises the score by less than this for a row.
+/// It is what a row loses if its component is 2.7 times too wide in one direction.
+constexpr double kMostTiedLoss = 1;
 constexpr double kLeastClusterRows = 5;
 
 double cost_of_component(const Plan& plan, bool is_diagonal) {
@@ -57,9 +63,38 @@ Fit whitened_fit(const Plan& plan, const RowSet& rows, Index count, Random& rand
   return fit_of_partition(plan, rows, plan.models[0], parts);
 }
 
+/// Splits the components that hide a rare group, and merges again.
+Fit with_rare_groups(const Refiner& refiner, Fit fit, Random& random) {
+  for (int round = 0; round < kSplittingRounds; ++round) {
+    if (!refiner.split_all_that_pay(fit, refiner.splits_of(fit, random))) break;
+    fit = descend(refiner, std::move(fit), random);
+  }
+  return fit;
+}
+
+/// A covariance of its own lets a component cover two close groups at little loss. A shared one is
+/// learned from all the groups, and shows the gap. So if the components are much alike, a start
+/// with a shared covariance is made too. If it wins, it is returned under the plan's own model.
+std::optional<Fit> tied_rival(const Refiner& refiner, const Fit& best, Index n_seeds,
+                              Random& random) {
+  const Plan& plan = refiner.plan();
+  const RowSet& rows = refiner.rows();
+  if (!is_elliptical(plan.family) || rows.runtime().stopped()) return {};
+  Plan tied = plan;
+  tied.models = {CovarianceModel::parse(plan.models[0].is_diagonal() ? "EEI" : "EEE")};
+  const Refiner as_tied(tied, rows, refiner.log());
+  if (as_tied.previews(best)[0].score > best.score + (kMostTiedLoss * rows.weight())) return {};
+  const Fit rival = with_rare_groups(
+      as_tied, descend(as_tied, seeded_fit(tied, rows, n_seeds, random), random), random);
+  if (!rival.beats(best)) return {};
+  Fit own = std::move(refiner.previews(rival)[0]);
+  e_step(rows, plan.objective, own);
+  return own;
+}
+
 }  // namespace
 
-Plan plan_for_joining(Plan plan) {
+Plan plan_for_joining(Plan plan, bool in_subspace) {
   plan.n_classes = 0;
   plan.least_k = 1;
   plan.objective.proportions_from_unlabelled = false;
@@ -83,6 +118,7 @@ Plan plan_for_joining(Plan plan) {
       std::min(1.0, static_cast<double>(rows_for_components(plan)) / plan.prepared->weight());
   Shrinkage& shrinkage = plan.objective.prior.shrinkage.emplace();
   shrinkage.surcharge = std::max(kLeastSurcharge, ((1 + shrinkage.surcharge) * rate) - 1);
+  if (in_subspace) shrinkage.surcharge = std::min(shrinkage.surcharge, kSubspaceSurcharge);
   const Matrix values = take_columns(table.values, columns);
   if (correlates) shrinkage.uncorrelated = yes_no_columns(values);
   Vector& floor = plan.objective.prior.floor;
@@ -137,13 +173,12 @@ ComponentFit fit_components(const Plan& plan, const RowSet& rows, TrialLog& log)
     if (fit.k() > 0 && fit.beats(best)) best = std::move(fit);
   }
   Random random(derive(plan.options.seed, n_starts));
-  for (int round = 0; round < kSplittingRounds; ++round) {
-    if (!refiner.split_all_that_pay(best, refiner.splits_of(best, random))) break;
-    best = descend(refiner, std::move(best), random);
-  }
+  best = with_rare_groups(refiner, std::move(best), random);
   const double step =
       static_cast<double>(n * best.k()) * cost_of_component(plan, plan.models[0].is_diagonal());
-  refiner.run_em(best, std::min(kMostFinalSteps, static_cast<Index>(kWorkForStarts / step)));
+  const Index n_final_steps = std::min(kMostFinalSteps, static_cast<Index>(kWorkForStarts / step));
+  if (std::optional<Fit> tied = tied_rival(refiner, best, n_seeds, random)) best = *std::move(tied);
+  refiner.run_em(best, n_final_steps);
   return refit_components(plan, rows, std::move(best));
 }
 

@@ -12,7 +12,8 @@ namespace mixscout {
 inline constexpr Index kMostClusteringRows = 32'768;
 
 /// A copy of the plan, with no labels, whose objective suits components that are to be joined.
-Plan plan_for_joining(Plan plan);
+/// `in_subspace` says that the columns are the leading axes of wide data.
+Plan plan_for_joining(Plan plan, bool in_subspace = false);
 
 /// The rows that fit_components() should start from.
 Index rows_for_components(const Plan& plan);
