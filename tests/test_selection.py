@@ -8,6 +8,7 @@ from sklearn.datasets import load_iris
 from sklearn.metrics import adjusted_rand_score as ari
 
 import mixscout as ms
+from bench.suites.recovery import _count_many
 from tests import everyday_mixtures as everyday
 
 IRIS = load_iris().data
@@ -29,6 +30,11 @@ def test_a_grid_among_columns_of_noise(side, n_axes, is_turned):
     if is_turned:
         X = X @ np.linalg.qr(rng.normal(size=(10, 10)))[0]
     assert ms.GaussianMixture(random_state=0).fit(X).n_components_ == 64
+
+
+def test_no_wide_component_is_left_over_a_few_of_many_groups():
+    # On this layout splits find all groups but five, which are too few for the test of clumping.
+    assert _count_many("hexagonal", seed=25) is None
 
 
 @pytest.mark.parametrize("criterion", ["bic", "icl", "aic"])

@@ -203,8 +203,9 @@ std::optional<Clumps> find_clumps(const Plan& plan, const RowSet& rows, const Fi
   const std::vector<Index> axes = flat_columns(continuous, options.flat_kurtosis);
   if (std::ssize(axes) >= flat.cols()) flat = take_columns(columns, axes);
   const Matrix all = doubling.whitened(columns, mixture);
+  const bool is_many = mixture.n_components() > plan.search.seeds.n_simple;
   // Among groups in many dimensions a direction or two can be flat by chance, and would mislead.
-  const bool is_doubtful = mixture.n_components() > plan.search.seeds.n_simple && flat.cols() <= 2;
+  const bool is_doubtful = is_many && flat.cols() <= 2;
   if (is_doubtful) {
     if (auto clumps = doubling.in(all, mixture, points, most_k)) return clumps;
   }
@@ -216,7 +217,13 @@ std::optional<Clumps> find_clumps(const Plan& plan, const RowSet& rows, const Fi
                                   most_k, flat.cols() == columns.cols()))
       return clumps;
   }
-  return is_doubtful ? std::nullopt : doubling.in(all, mixture, points, most_k);
+  if (!is_doubtful) {
+    if (auto clumps = doubling.in(all, mixture, points, most_k)) return clumps;
+  }
+  // Among so many components, a wide one that covers several groups is too small a part of the rows
+  // for the test. Seeds with one covariance leave none so wide.
+  if (!is_many || mixture.model.is_shared()) return {};
+  return Clumps{mixture.n_components(), all};
 }
 
 Fit seeded_in(const Plan& plan, const RowSet& rows, const Clumps& clumps, Random& random) {

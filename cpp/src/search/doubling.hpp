@@ -13,7 +13,7 @@ struct Clumps {
   Matrix projection;
 };
 
-/// Nothing unless the rows, which are a table, hold many groups that the fit hides.
+/// Nothing unless the rows, which are a table, may hold many groups that the fit hides.
 std::optional<Clumps> find_clumps(const Plan& plan, const RowSet& rows, const Fit& fit,
                                   Random& random);
 

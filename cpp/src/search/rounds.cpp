@@ -113,7 +113,11 @@ class Rounds {
       idle = finalists_[0].score < before - options_.least_fall ? 0 : idle + 1;
       const bool is_spent =
           round > 1 && (idle >= options_.patience || rows_.work() > options_.work_budget);
-      if (agreed || is_spent || round == options_.most || rows_.runtime().stopped()) break;
+      // Fresh seeds cannot better a fit that has more components than there are seeds.
+      const bool has_outgrown =
+          !plan_.is_k_given && finalists_[0].k() > plan_.search.seeds.n_simple + plan_.n_classes;
+      if (agreed || is_spent || has_outgrown || round == options_.most || rows_.runtime().stopped())
+        break;
     }
     const Index n_rounds = std::min(options_.most, round * plan_.options.n_init);
     while (round < n_rounds && !rows_.runtime().stopped()) run_round(round++);
