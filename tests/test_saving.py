@@ -279,6 +279,15 @@ def test_contradictions_are_found_without_the_checksum(key, value, path):
         ms.load(path)
 
 
+def test_a_clustering_needs_its_solutions(path):
+    ms.save(fitted(ms.MixtureClustering)[0], path)
+    document = json.loads(path.read_text())
+    next(node for node, name in places(document) if name == "solutions")["solutions"] = []
+    write_edited(document, path)
+    with pytest.raises(ValueError, match="solutions"):
+        ms.load(path)
+
+
 SUBSTITUTES = [None, True, 0, -1, 2, 10**9, 10**30, 0.5, -1e300, 1e-320, "", "VVV", [], [1], {}]
 
 

@@ -134,6 +134,8 @@ class Coding:
         is_whole = names is None or names.shape == (len(positions),)
         if positions != list(range(len(positions))) or not is_whole:
             raise ValueError("the columns are not each modelled or left out")
+        if names is not None and not all(isinstance(name, str) for name in names):
+            raise ValueError("a column's name is not text")
         for column in columns:
             has_levels = column.family == "categorical"
             if column.kind not in (["levels"] if has_levels else ["numbers", "dates", "durations"]):

@@ -386,5 +386,5 @@ def _spreads(model: _core.KMeansModel) -> Array:
     spreads = np.full((len(factors), model.centres.shape[1]), np.nan)
     for own, factor in zip(spreads, factors, strict=True):
         inverse = 1 / factor if factor.shape[1] == 1 else dtrtri(factor, lower=True)[0]
-        own[model.informative_columns] = _deviation(model) * np.linalg.norm(inverse, axis=1)
+        own[model.informative_columns] = _deviation(model) * np.hypot.reduce(inverse, axis=1)
     return spreads

@@ -43,6 +43,7 @@ void check(const Stream& stream) {
 void check(const ClusteringSummary& fit) {
   require(count_groups(fit.mixture.mixture, fit.grouping) == fit.n_clusters,
           "the components do not make up ", fit.n_clusters, " clusters");
+  require(!fit.solutions.empty(), "the solutions lack the chosen one");
   if (!fit.tree.empty()) check_tree(fit.tree, fit.mixture.mixture.n_components());
 }
 
