@@ -19,6 +19,8 @@ def run(script):
     """Run a script in a new process, where it cannot harm the others, and return what it prints."""
     prelude = f"import sys; sys.path[:] = {sys.path!r}\n"
     prelude += "import numpy as np, mixscout as ms\nfrom tests.estimators import *\n"
+    # A shell's background job inherits an order to ignore Ctrl-C.
+    prelude += "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
     command = [sys.executable, "-c", prelude + textwrap.dedent(script)]
     result = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert result.returncode == 0, result.stderr
@@ -58,7 +60,7 @@ def test_a_forked_child_fits_with_threads():
 def test_ctrl_c_stops_a_fit_and_keeps_the_old_model():
     # Each fit would take hours, so one that ignored the signal would run into the timeout.
     script = """
-        import os, signal, threading
+        import os, threading
         X = np.random.default_rng(0).normal(size=(100_000, 3))
         endless = ms.GaussianMixture(8, algorithm="em", tol=0, max_iter=10**8)
         for kind in (ms.GaussianMixture, ms.MixtureClustering, ms.MixtureClassifier):
@@ -79,7 +81,7 @@ def test_ctrl_c_stops_a_fit_and_keeps_the_old_model():
 @on_linux
 def test_ctrl_c_stops_every_thread_of_a_bootstrap():
     script = """
-        import os, signal, threading
+        import os, threading
         model, X = fitted(ms.MixtureClustering, n_threads=3)
         model.set_params(mixture=ms.GaussianMixture(8, algorithm="em", tol=0, max_iter=10**8))
         threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
