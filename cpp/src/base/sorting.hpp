@@ -11,6 +11,13 @@
 
 namespace mixscout {
 
+/// The upper median of some values, which it reorders.
+inline double median(std::span<double> values) {
+  const auto middle = values.begin() + (std::ssize(values) / 2);
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
 /// Gives the order of std::sort, by a bucket sort on the first members, which may not be NaN. A
 /// crowded bucket is divided again, `depth` times in all.
 template <class Value>

@@ -7,6 +7,7 @@
 #include "base/counter_random.hpp"
 #include "base/indexing.hpp"
 #include "base/sorting.hpp"
+#include "data/levels.hpp"
 
 namespace mixscout {
 namespace {
@@ -31,28 +32,6 @@ constexpr double kLeastDispersion = 4;
 constexpr double kMostUnitOverLightest = 5;
 constexpr double kMedianChiSquare = 0.455;
 
-/// A column's different values, ascending, and the place of each row among them. NaN is past the
-/// end.
-struct Levels {
-  std::vector<double> values;
-  std::vector<Index> of_row;
-};
-
-Levels levels_of(const Table& table, Index column) {
-  std::vector<std::pair<double, Index>> cells;
-  cells.reserve(table.rows());
-  for (Index row = 0; row < table.rows(); ++row) {
-    if (!std::isnan(table.values(row, column))) cells.emplace_back(table.values(row, column), row);
-  }
-  sort_pairs(std::span(cells));
-  Levels levels{{}, std::vector<Index>(table.rows(), table.rows() + 1)};
-  for (const auto& [value, row] : cells) {
-    if (levels.values.empty() || levels.values.back() != value) levels.values.push_back(value);
-    levels.of_row[row] = std::ssize(levels.values) - 1;
-  }
-  return levels;
-}
-
 /// Whether different rows share its values, or else most of them are evenly spaced.
 bool is_grid(const Levels& levels) {
   const std::vector<double>& values = levels.values;
@@ -65,12 +44,6 @@ bool is_grid(const Levels& levels) {
   return balance > 0;
 }
 
-double median(std::vector<double>& values) {
-  const auto middle = values.begin() + (std::ssize(values) / 2);
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
-
 /// Finds the rows that differ from a row by one level of one grid column.
 class Grid {
  public:
@@ -80,7 +53,7 @@ class Grid {
         cell_weights_(table.rows()),
         slots_(std::bit_ceil(8 * hashes_.size()), -1) {
     for (Index a = 0; a < table.values.cols(); ++a) {
-      Levels levels = levels_of(table, a);
+      Levels levels = levels_of(table.values.col(a));
       for (Index row = 0; row < table.rows(); ++row) hashes_[row] += term(a, levels.of_row[row]);
       if (is_grid(levels)) axes_.emplace_back(a, std::move(levels.of_row));
     }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/indexing.hpp"
+#include "base/require.hpp"
 #include "data/evidence.hpp"
 #include "data/rare_rows.hpp"
 #include "engine/access.hpp"
@@ -55,6 +56,7 @@ Index larger_sample_size(Index n_rows, Index n_columns) {
 }
 
 Table Prepared::sample(Index n_rows) const {
+  require(table.is_complete || survey.sampled.values.rows() > 0, "no sample of the rows was kept");
   return table.is_complete ? table : sample_of(*this, survey, n_rows).first;
 }
 

@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 
+#include "base/sorting.hpp"
 #include "engine/kernel_call.hpp"
 #include "engine/value_checks.hpp"
 
@@ -199,12 +200,11 @@ class Task {
     find_best_scores(partial_.of(stretch_.plan, {&anchor, 1}), values_, size());
     std::array<double, 15> some{};
     for (Index i = 0; i < std::ssize(some); ++i) some[i] = scores_[i * size() / std::ssize(some)];
-    const auto median = some.begin() + (some.size() / 2);
-    std::ranges::nth_element(some, median);
+    const double typical = median(some);
     const double peak = stretch_.plan.blocks->offsets[anchor];
     const double limit =
-        std::min(*median, peak - (std::pow(straying_ratio(d_), 2) * (peak - *median)));
-    double floor = *median;
+        std::min(typical, peak - (std::pow(straying_ratio(d_), 2) * (peak - typical)));
+    double floor = typical;
     for (Index i = size() - 1; i >= 0; --i) {
       if (scores_[i] >= limit) {
         floor = std::min(floor, scores_[i]);

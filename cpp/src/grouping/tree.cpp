@@ -6,6 +6,7 @@
 
 #include "base/indexing.hpp"
 #include "base/require.hpp"
+#include "base/sorting.hpp"
 
 namespace mixscout {
 namespace {
@@ -26,8 +27,7 @@ double median_length(const std::vector<Link>& links) {
   for (const Link& link : links) {
     if (link.is_cut) lengths.push_back(link.length);
   }
-  std::ranges::sort(lengths);
-  return lengths.empty() ? 1 : std::max(lengths[(lengths.size() - 1) / 2], 1e-300);
+  return lengths.empty() ? 1 : std::max(median(lengths), 1e-300);
 }
 
 }  // namespace

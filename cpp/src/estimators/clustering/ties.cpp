@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/indexing.hpp"
+#include "data/levels.hpp"
 #include "grouping/valley.hpp"
 
 namespace mixscout {
@@ -16,25 +17,20 @@ constexpr double kTiedShare = 0.1;
 /// Two values exclude each other if no row has both, where chance would give more than so many.
 constexpr double kLeastExpected = 10;
 
-double tie_variance(std::vector<Point> points) {
-  std::erase_if(points, [](const Point& point) { return std::isnan(point.place); });
-  std::ranges::sort(points, {}, &Point::place);
-  std::vector<Point> levels;
-  std::vector<Index> counts;
-  double total = 0;
-  for (const Point& point : points) {
-    if (levels.empty() || levels.back().place != point.place) {
-      levels.push_back({point.place, 0});
-      counts.push_back(0);
-    }
-    levels.back().weight += point.weight;
-    total += point.weight;
-    ++counts.back();
+double tie_variance(const Vector& column, const Vector& weights) {
+  const Levels levels = levels_of(column);
+  const Index n = std::ssize(levels.values);
+  if (n == 0) return 0;
+  Vector masses = Vector::Zero(n), counts = masses;
+  for (Index row = 0; row < column.size(); ++row) {
+    if (std::isnan(column[row])) continue;
+    masses[levels.of_row[row]] += weights[row];
+    ++counts[levels.of_row[row]];
   }
-  const Index n = std::ssize(levels);
+  const double total = masses.sum();
   const auto gap = [&](Index a, Index b) {
     return b < 0 || b >= n ? std::numeric_limits<double>::infinity()
-                           : std::abs(levels[a].place - levels[b].place);
+                           : std::abs(levels.values[a] - levels.values[b]);
   };
   // Of two equally near, the commoner: rounding errors must not decide.
   const auto neighbour = [&](Index a) {
@@ -43,8 +39,8 @@ double tie_variance(std::vector<Point> points) {
     return is_below ? a - 1 : a + 1;
   };
   // A value that many rows share, away from the others, is as wide as the nearest quarter of those.
-  const Index spike = std::ranges::max_element(levels, {}, &Point::weight) - levels.begin();
-  if (n > 8 && levels[spike].weight > kTiedShare * total && counts[neighbour(spike)] == 1) {
+  const Index spike = std::ranges::max_element(masses) - masses.begin();
+  if (n > 8 && masses[spike] > kTiedShare * total && counts[neighbour(spike)] == 1) {
     const Index first = neighbour(spike);
     const Index last = std::clamp<Index>(first + ((first - spike) * (n / 4)), 0, n - 1);
     return std::pow(gap(first, last), 2) / 12;
@@ -54,7 +50,7 @@ double tie_variance(std::vector<Point> points) {
   for (Index a = 0; a < n && n > 1; ++a) {
     const Index b = neighbour(a);
     if (counts[a] > 1 && counts[b] > 1)
-      steps.push_back({std::min(gap(a, b), 2 * gap(b, neighbour(b))), levels[a].weight});
+      steps.push_back({std::min(gap(a, b), 2 * gap(b, neighbour(b))), masses[a]});
   }
   std::ranges::sort(steps, std::greater{}, &Point::place);
   double wanted = kTiedShare * total;
@@ -76,15 +72,10 @@ bool has_two_values(const Vector& column) {
 }  // namespace
 
 Vector tie_variances(const Matrix& points, const Vector& weights) {
-  const Index stride = 1 + (points.rows() / kRowsForTies);
+  const auto some = Eigen::seq(0, points.rows() - 1, 1 + (points.rows() / kRowsForTies));
   Vector variances(points.cols());
-  std::vector<Point> column;
-  for (Index a = 0; a < points.cols(); ++a) {
-    column.clear();
-    for (Index row = 0; row < points.rows(); row += stride)
-      column.push_back({points(row, a), weights[row]});
-    variances[a] = tie_variance(column);
-  }
+  for (Index a = 0; a < points.cols(); ++a)
+    variances[a] = tie_variance(points(some, a), weights(some));
   return variances;
 }
 
