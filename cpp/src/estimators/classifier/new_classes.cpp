@@ -18,6 +18,7 @@ namespace {
 constexpr double kEnoughEvidence = 4.5;
 /// A new class has at most this share of the labels that it would have as part of the known ones.
 constexpr double kMostLabels = 0.5;
+constexpr int kOddsSteps = 8;
 /// Fewer rows than this are outliers, not a class.
 constexpr double kLeastRows = 10;
 /// A valley's depth is log(kPlainValley / valley), for valleys down to kEmptyValley.
@@ -142,7 +143,13 @@ class Census {
                    .remoteness = take(remoteness_, leaves).sum() / std::max(masses.sum(), 1e-300),
                    .valley = boundary.valley};
     // Each class's labels fall in the group binomially, at odds that are `odds` times its share's.
-    const double odds = std::min(1.0, group.n_labels / std::max(group.expected_labels, 1e-300));
+    // Their estimate is the fixed point at which the expected labels are the observed ones.
+    double odds = 1;
+    for (int step = 0; step < kOddsSteps; ++step) {
+      const double exposure =
+          all_labels.dot((shares.array() / (1 - ((1 - odds) * shares.array()))).matrix());
+      odds = std::min(1.0, group.n_labels / std::max(exposure, 1e-300));
+    }
     const double lack_of_labels =
         (group.n_labels > 0 ? group.n_labels * std::log(odds) : 0) -
         all_labels.dot((1 - ((1 - odds) * shares.array())).log().matrix());

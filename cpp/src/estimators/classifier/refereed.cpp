@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 
 #include "em/iterate.hpp"
 #include "estimators/classifier/blocks.hpp"
@@ -16,6 +17,8 @@ namespace {
 /// The committee must beat the mixture by this much in the log loss of all the held-out labels,
 /// which is a little less than one label costs if it is wholly mispredicted.
 constexpr double kMargin = 4;
+/// Once new classes have been found, each class keeps at least this share of the rows that it had.
+constexpr double kKeptShare = 0.75;
 /// The two mixtures are searched for on about so many rows, with at least so many of each class.
 constexpr double kSearchRows = 2048;
 constexpr Index kLeastClassRows = 64;
@@ -91,11 +94,11 @@ Mixture search_classes(const Plan& base, const Table& table, const Labels& guess
   return std::move(best.mixture);
 }
 
-/// The most probable class of each row; a labelled row keeps its own.
-Labels classes_of(const Table& table, const Matrix& probabilities) {
+/// The class of each row with the highest score; a labelled row keeps its own.
+Labels classes_of(const Table& table, const Matrix& scores) {
   Labels classes = table.labels;
   for (Index i = 0; i < table.rows(); ++i) {
-    if (classes[i] == kNoLabel) probabilities.row(i).maxCoeff(&classes[i]);
+    if (classes[i] == kNoLabel) scores.row(i).maxCoeff(&classes[i]);
   }
   return classes;
 }
@@ -163,6 +166,21 @@ Vector found_shares(const Study& found, Index n_classes) {
   return masses / masses.sum();
 }
 
+/// What each class must add to its log odds to be the likeliest for kKeptShare of the rows that
+/// `guesses` gave it. A committee of few labels is so cautious that a small share would outvote it.
+Vector offsets_that_keep(const Labels& guesses, const Table& table, const Matrix& log_odds) {
+  Vector offsets = Vector::Zero(log_odds.cols());
+  for (Index c = 0; c < log_odds.cols(); ++c) {
+    Matrix others = log_odds;
+    others.col(c).setConstant(-std::numeric_limits<double>::infinity());
+    const Vector deficits = others.rowwise().maxCoeff() - log_odds.col(c);
+    const double share =
+        (guesses.array() == c).select(table.weights, 0).sum() / table.weights.sum();
+    offsets[c] = std::max(0.0, quantile(deficits, table.weights, kKeptShare * share));
+  }
+  return offsets;
+}
+
 /// The classes' shares of the rows that the plan names.
 Vector class_shares(const Plan& plan, const Vector& of_unlabelled) {
   if (plan.objective.proportions_from_unlabelled) return of_unlabelled;
@@ -203,8 +221,8 @@ ClassifierSummary fit_refereed(const Plan& plan, const Data& data,
                                : fit_committee(sample, found.tree, folds, runtime);
   Table guessed = seeded;
   guessed.labels = found.discovery.members;
-  CommitteeFit joint =
-      fit_joint(plan, seeded, classes_of(guessed, found.probabilities), folds, runtime);
+  const Labels guesses = classes_of(guessed, found.probabilities);
+  CommitteeFit joint = fit_joint(plan, seeded, guesses, folds, runtime);
 
   ClassifierSummary summary;
   summary.new_classes = std::move(found.discovery.classes);
@@ -221,13 +239,17 @@ ClassifierSummary fit_refereed(const Plan& plan, const Data& data,
     shares = shares.cwiseMax(found_shares(found, n_classes));
   shares = class_shares(plan, shares / shares.sum());
   const double trust = joint_wins || !plan.objective.proportions_from_unlabelled ? 1 : kShareTrust;
+  Vector offsets = trust * shares.array().log();
+  const Matrix log_odds = even.array().max(1e-300).log();
+  if (!joint_wins && n_classes > plan.n_classes)
+    offsets += offsets_that_keep(guesses, seeded, log_odds.rowwise() + offsets.transpose());
   if (joint_wins) {
     summary.committee.voters[0].mixture.weights = shares;
   } else {
-    summary.committee.offsets.array() += trust * shares.array().log();
+    summary.committee.offsets += offsets;
   }
 
-  sample.table.labels = classes_of(seeded, even * shares.array().pow(trust).matrix().asDiagonal());
+  sample.table.labels = classes_of(seeded, log_odds.rowwise() + offsets.transpose());
   summary.mixture = describe(plan, sample.table, shares, runtime);
   const Mixture& mixture = summary.mixture.mixture;
   summary.grouping.groups = mixture.classes;
