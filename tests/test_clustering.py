@@ -92,6 +92,25 @@ def test_far_groups_that_a_sample_would_miss_are_clusters():
     assert model.mixture_.weights_[model.component_clusters_ >= 2].sum() < 1e-3
 
 
+@pytest.mark.parametrize("d", [6, 25])
+def test_a_few_rows_a_dozen_deviations_out_are_a_cluster(d):
+    rng = np.random.default_rng(0)
+    far = rng.normal(2 - 12 * np.eye(d)[0], size=(7, d))
+    model = fit(np.r_[rng.gamma(4, 0.5, (60_000, d)), far])
+    assert_array_equal(model.labels_, np.repeat([0, 1], [60_000, 7]))
+
+
+def test_the_ends_of_a_skewed_groups_arms_are_no_clusters():
+    X = np.random.default_rng(5).lognormal(0, 0.6, (300_000, 20))
+    assert fit(X).n_clusters_ == 1
+
+
+@pytest.mark.parametrize(("k", "d"), [(30, 10), (20, 20)])
+def test_close_groups_of_one_shape_stay_apart_in_many_columns(k, d):
+    data = mixture_data(250 * k, d, k, 3.5, "tied")
+    assert fit(data.X).n_clusters_ >= k - 2
+
+
 def test_rings_with_gaps_in_a_third_column_stay_whole():
     X, y = everyday_clusters.rings(np.random.default_rng(0))
     extra = with_holes(np.random.default_rng(1).normal(size=(len(X), 1)), 0.3)

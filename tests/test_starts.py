@@ -20,7 +20,7 @@ def test_true_rates_alone_lead_to_the_best_optimum(seed):
     assert_allclose(model.means_, rates, rtol=0.1)
 
 
-@pytest.mark.parametrize("start", ["warm", "means", "kmeans"])
+@pytest.mark.parametrize("start", ["warm", "means", "labels", "kmeans"])
 def test_a_far_row_stays_aside(start):
     X, _ = blobs(np.random.default_rng(0), [315, 355, 330], 3)
     X = np.r_[X, [[1e6, 0, 0]]]
@@ -30,6 +30,7 @@ def test_a_far_row_stays_aside(start):
         **{
             "warm": {"warm_start": True},
             "means": {"means_init": means},
+            "labels": {"init_params": model.labels_},
             "kmeans": {"n_components": 3, "init_params": "kmeans", "n_init": 3},
         }[start]
     ).fit(X)

@@ -166,6 +166,17 @@ def test_a_few_labels_and_a_new_class(gaps, tmp_path):
         assert_array_equal(copy.predict_proba(X), model.predict_proba(X))
 
 
+def test_the_sequential_classifier_makes_up_the_variance_of_filled_gaps():
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=3000)
+    X = rng.normal(rng.normal(size=(3, 70))[y])
+    holed = np.where(rng.random(X.shape) < 0.4, np.nan, X)
+    labels = np.where((np.arange(3000) < 90) & (y < 2), y, -1)
+    model = ms.SequentialClassifier(random_state=0).fit(holed, labels)
+    assert np.mean(model.transduction_ == y) > 0.98
+    assert 0.9 < np.diagonal(model.covariance_).mean() < 1.1
+
+
 def test_labels_find_classes_that_the_leading_factors_miss():
     rng = np.random.default_rng(0)
     y = rng.integers(3, size=3000)

@@ -38,6 +38,8 @@ struct Plan {
   [[nodiscard]] ColumnScales scales() const {
     return {profile().centre, profile().scale, objective.prior.floor};
   }
+  /// Whether a full covariance would be too slow, since a row with m gaps costs it m^3.
+  [[nodiscard]] bool has_costly_gaps() const { return is_wide && profile().has_missing; }
   /// Whether the seeding gives every component nearly the same rows.
   [[nodiscard]] bool starts_flat() const {
     return options.seeding == Seeding::uniform || options.seeding == Seeding::random;

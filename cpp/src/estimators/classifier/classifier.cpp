@@ -33,7 +33,7 @@ ClassifierSummary fit_classifier(const Data& data, const ClassifierOptions& opti
   check_limits(plan.n_classes + wanted, data.columns());
   // The committee affords full covariances somewhat beyond where wide data begins, but not gaps.
   const bool is_wide =
-      plan.is_wide && (plan.profile().d() > kMostCorrelatedColumns || plan.profile().has_missing);
+      plan.has_costly_gaps() || (plan.is_wide && plan.profile().d() > kMostCorrelatedColumns);
   const auto fit_default = is_wide ? fit_in_subspace : fit_refereed;
   ClassifierSummary summary = states_model(plan)
                                   ? fit_stated(plan, data, options.n_new_classes, runtime)

@@ -111,7 +111,8 @@ Plan plan_for_joining(Plan plan, bool in_subspace) {
   const std::vector<Index> columns = joint_columns(plan.family, plan.profile().d());
   const Index d = std::ssize(columns);
   const Table& table = plan.prepared->table;
-  const bool correlates = d > 1 && d <= kMostCorrelatedColumns && table.rows() > d + 2;
+  const bool correlates =
+      !plan.has_costly_gaps() && d > 1 && d <= kMostCorrelatedColumns && table.rows() > d + 2;
   plan.models = {CovarianceModel::parse(correlates ? "VVV" : "VVI")};
   // A component has to pay on all the rows, of which the sample has only this share.
   const double rate =

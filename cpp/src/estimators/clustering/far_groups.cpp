@@ -55,9 +55,10 @@ std::vector<Table> confirmed(const Plan& plan, const RowSet& all, const Fit& fit
     births.emplace_back().added =
         moments_of(plan, all.part(group), fit.mixture.model, first_indices(group.rows()))[0];
   }
-  const Statistics taken = after_moves(plan, all, fit, births, {},
-                                       {.assignment = Assignment::hard, .order = MomentOrder::means})
-                               .statistics;
+  const Statistics taken =
+      after_moves(plan, all, fit, births, {},
+                  {.assignment = Assignment::hard, .order = MomentOrder::means})
+          .statistics;
   std::vector<Table> groups;
   for (Index i = 0; i < std::ssize(doubtful); ++i) {
     if (taken.components[fit.k() + i].mass < kMostGrowth * scale * doubtful[i].weights.sum())
@@ -97,7 +98,8 @@ std::vector<Table> far_groups(const Plan& plan, const RowSet& all, const Table& 
     };
     sort_around(points.row(rank));
     // That row may lie at the edge of its group.
-    const Vector centre = take_rows(points, {order.begin(), order.begin() + least}).colwise().mean();
+    const Vector centre =
+        take_rows(points, {order.begin(), order.begin() + least}).colwise().mean();
     sort_around(centre);
     // The sample may hold a few of the group's rows, but not enough for a component.
     Vector to_sample = (others.rowwise() - centre.transpose()).rowwise().squaredNorm();

@@ -50,7 +50,7 @@ bool states_full_covariances(const MixtureOptions& options) {
 
 bool searches_subspace(const Plan& plan) { return plan.is_wide && plan.route == Route::search; }
 
-bool has_costly_gaps(const Prepared& prepared) {
+bool has_many_gaps(const Prepared& prepared) {
   return prepared.profile.has_missing &&
          prepared.table.values.array().isNaN().rowwise().count().cast<double>().cube().mean() >
              kMostGapCost;
@@ -232,11 +232,8 @@ Objective objective_for(const Plan& plan, const Purpose& purpose) {
   const Profile& profile = plan.profile();
   Objective objective{
       .criterion = options.criterion, .prior = prior_for(plan), .least_size = least_size_for(plan)};
-  // Starting labels say where every row belongs, and the book sets none aside.
-  const bool keeps_all = options.criterion == Criterion::none ||
-                         (options.seeding == Seeding::given && options.start.means.size() == 0 &&
-                          !options.start.mixture);
-  if (!options.reg_covar && !options.noise && !keeps_all) {
+  // The book sets no row aside.
+  if (!options.reg_covar && !options.noise && options.criterion != Criterion::none) {
     objective.outlier_log_widths =
         outlier_widths(plan.family, {profile.centre, profile.scale, objective.prior.floor})
             .array()
@@ -300,7 +297,7 @@ Plan make_plan(const Data& data, const MixtureOptions& options, Runtime& runtime
     plan.is_wide = false;
     if (plan.route == Route::search) prepare_data();
   }
-  plan.is_wide |= may_be_wide && has_costly_gaps(*plan.prepared);
+  plan.is_wide |= may_be_wide && has_many_gaps(*plan.prepared);
   plan.family = restricted(plan.family, plan.profile().map.kept);
   add_known(options, plan);
   if (options.noise) plan.family.noise = noise_around(plan.profile());

@@ -122,7 +122,14 @@ SequentialSummary consolidate(const Samples& given, const SequentialOptions& opt
   summary.n_new_classes = std::ssize(found.discovery.classes);
   const Index k = plan.n_classes + summary.n_new_classes;
 
-  const Table seeded = found.discovery.seeded(found.sample.table, plan.n_classes);
+  Table seeded = found.discovery.seeded(found.sample.table, plan.n_classes);
+  Objective objective = plan.objective;
+  if (plan.has_costly_gaps()) {
+    // The filled cells lack their variance, which the floor makes up.
+    const Vector missing = seeded.values.array().isNaN().cast<double>().colwise().mean();
+    objective.prior.floor += missing.cwiseProduct(found.sample.variances.local);
+    seeded.values = found.sample.completed;
+  }
   Outset outset =
       consolidating_outset(seeded, k, plan.profile(), found.sample.variances.local, runtime);
   SequentialOptions growing = options;
@@ -137,8 +144,8 @@ SequentialSummary consolidate(const Samples& given, const SequentialOptions& opt
   std::ranges::fill(fit.mixture.covariances, Matrix(fit.mixture.covariances[0]));
   fit.mixture.weights = outset.classes.sizes() / outset.classes.sizes().sum();
   const RowSet table(seeded, *plan.prepared, runtime);
-  e_step(table, plan.objective, fit);
-  const Status status = iterate(table, plan.objective, fit,
+  e_step(table, objective, fit);
+  const Status status = iterate(table, objective, fit,
                                 {.max_steps = deciding.max_iter,
                                  .tolerance = deciding.tol * table.weight(),
                                  .accelerate_after = 0,
