@@ -109,9 +109,11 @@ class GroupedMixture(Estimator):
         fit: _core.MixtureSummary = self.mixture_._state["fit"]
         labels, outliers = self._state["labels"], self._state["outliers"]
         groups = mixture_groups(noun, self._group_names(), self._model, self._columns, labels)
+        # Components that were made for joining have no runners-up that a user could choose.
+        rivals = _report.selection_sections(fit) if fit.selection else []
         return summarise(
             type(self).__name__,
             facts | _report.mixture_facts(fit, self._columns, outliers),
-            [*groups.sections(), *sections, *_report.selection_sections(fit)],
+            [*groups.sections(), *sections, *rivals],
             [*_report.fit_doubts(fit.termination, outliers), *doubts, *groups.doubts(fit.n_rows)],
         )
