@@ -37,10 +37,10 @@ def test_clusters_add_up_their_components():
 @pytest.mark.parametrize("kind", GROUPED)
 def test_the_summary_names_the_criterion_that_ranked_the_models(kind):
     model, X = fitted(kind)
-    mixture = model.mixture_
-    name = mixture.criterion_.upper()
-    assert (f"lower {name} is" if mixture.selection_ else f"adjusts {name}") in model.summary()
-    assert fit(kind(ms.GaussianMixture(criterion="aic")), X).mixture_.criterion_ == "aic"
+    assert "is better" not in model.summary()  # Its components have no runners-up.
+    stated = fit(kind(ms.GaussianMixture(3, criterion="aic")), X)
+    assert stated.mixture_.criterion_ == "aic"
+    assert "lower AIC is" in stated.summary()
 
 
 def test_a_class_whose_rows_weigh_nothing_is_absent():
