@@ -221,7 +221,7 @@ class EllipticalMixture(BaseMixture):
             stored = np.array(mixture.covariances)
             loadings = stored[:, :, 1 : 1 + mixture.n_factors]
             return {"noise_variances_": stored[:, :, 0], "loadings_": loadings}
-        if state["layout"] is None and mixture.n_columns > _core.MAX_NARROW_COLUMNS:
+        if state["layout"] in (None, "full") and mixture.n_columns > _core.MAX_NARROW_COLUMNS:
             return {}
         attributes = _covariance_attributes(mixture, state["layout"])
         return {self._matrices: attributes.pop("covariances_"), **attributes}

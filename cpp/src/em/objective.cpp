@@ -171,7 +171,11 @@ OutlierRule outlier_rule(const Objective& objective, const Mixture& mixture,
   const Vector& log_widths = objective.outlier_log_widths;
   const double radius = outlier_radius(log_widths.size());
   const double lowest_peak = log_peaks(mixture, density).minCoeff();
-  return {std::min(-log_widths.sum(), lowest_peak) - (0.5 * radius * radius), log_widths};
+  // A sphere has the columns' mean variance, beside which a usual value of the widest looks far.
+  const double stretch = mixture.model.shape == Constraint::identity
+                             ? 1 / (2 * (log_widths.array() - log_widths.maxCoeff())).exp().mean()
+                             : 1;
+  return {std::min(-log_widths.sum(), lowest_peak) - (0.5 * stretch * radius * radius), log_widths};
 }
 
 Mixture with_outlier_rule(const Objective& objective, Mixture mixture) {
