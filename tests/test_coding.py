@@ -225,3 +225,27 @@ def test_too_many_levels_are_refused():
 def test_a_frame_with_nothing_to_model_is_refused(frame):
     with pytest.raises(ValueError, match="no column to model"):
         make().fit(frame[["name", "note"]])
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+@pytest.mark.parametrize("d", [3, 100])
+def test_row_numbers_among_measurements_alone_make_no_clusters(library, d):
+    rng = np.random.default_rng(0)
+    X = rng.normal(8 * (np.arange(600) // 300)[:, None], size=(600, d))
+    columns = {"id": np.arange(600)} | {f"x{a}": X[:, a] for a in range(d)}
+    model = ms.MixtureClustering(random_state=0).fit(library.DataFrame(columns))
+    assert "id (identifier)" in model.summary()
+    assert ari(np.arange(600) // 300, model.labels_) == 1
+
+
+def test_decimals_held_as_text_are_not_dropped():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 2)), columns=["a", "b"])
+    with pytest.raises(ValueError, match=r"text.*'a'|'a'.*text"):
+        ms.MixtureClustering().fit(frame.astype({"a": str}))
+
+
+@pytest.mark.parametrize("container", [list, np.array, pd.Series])
+def test_an_empty_string_is_no_class(container):
+    X = np.random.default_rng(0).normal(8 * (np.arange(120) % 2)[:, None], size=(120, 2))
+    model = ms.MixtureClassifier(random_state=0).fit(X, container(["p", "q"] * 5 + [""] * 110))
+    assert model.transduction_.tolist() == ["p", "q"] * 60

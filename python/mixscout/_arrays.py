@@ -164,11 +164,17 @@ def _as_number(cell: Any) -> float:
     return float(cell)
 
 
+_TEXT_HINT = (
+    ". Convert measurements to numbers, with NaN for a gap; "
+    "LatentClassMixture reads columns of text that name categories"
+)
+
+
 def _not_a_number(cell: object, name: str, row: int, column: int, reason: str) -> CellTypeError:
     what = "text" if isinstance(cell, str | bytes) else "not a number"
     shown = reprlib.repr(str(cell) if isinstance(cell, str) else cell)
     place = f"row {row}" if column < 0 else f"row {row}, column {column}"
-    hint = ". LatentClassMixture reads columns of text" * (what == "text" and column >= 0)
+    hint = _TEXT_HINT * (what == "text" and column >= 0)
     error = CellTypeError(f"{name} has {shown}, which is {what}, at {place}: {reason}{hint}")
     vars(error).update(row=row, column=column)
     return error

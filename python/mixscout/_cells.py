@@ -140,9 +140,15 @@ def are_dates(levels: set[Level]) -> bool:
 
 
 def are_spoilt_numbers(levels: set[Level]) -> bool:
-    """Test for many numbers that a CSV reader left as text because of a few marks such as "?"."""
+    """Test for many numbers held as text: decimals, or with a few marks such as "?".
+
+    Whole numbers alone may be codes.
+    """
     marks = (level for level in levels if not _NUMBER.fullmatch(str(level)))
-    return len(levels) > FEW_VALUES and 0 < len(list(islice(marks, _MOST_MARKS + 1))) <= _MOST_MARKS
+    n_marks = len(list(islice(marks, _MOST_MARKS + 1)))
+    if len(levels) <= FEW_VALUES or n_marks > _MOST_MARKS:
+        return False
+    return n_marks > 0 or any("." in str(level) for level in levels)
 
 
 def from_days(days: Array, kind: Kind) -> Array:

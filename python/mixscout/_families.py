@@ -199,12 +199,17 @@ def _over_chunks(function: Any, X: Any) -> list[_Census]:
     return [reduce(operator.add, column) for column in zip(*results, strict=True)]
 
 
-def has_other_than_numbers(X: Any) -> bool:
-    """Test for a frame with a column of text, categories, booleans or times."""
+def has_other_than_measurements(X: Any) -> bool:
+    """Test for a frame with a column of text, categories, booleans, times or row numbers."""
     if is_dask_frame(X):
         X = X._meta
     frame = None if isinstance(X, np.ndarray | list | tuple) else through_narwhals(X)
     if not isinstance(frame, nw.DataFrame):
         return False
-    others = [column for column in frame.iter_columns() if not column.dtype.is_numeric()]
-    return any(len(column) == 0 or Cells(column).kind() != "numbers" for column in others)
+    return not all(map(_holds_measurements, frame.iter_columns()))
+
+
+def _holds_measurements(column: nw.Series[Any]) -> bool:
+    if column.dtype.is_integer():
+        return not _census(Cells(column), None, with_declared=False).numbers_the_rows()
+    return column.dtype.is_numeric() or (len(column) > 0 and Cells(column).kind() == "numbers")

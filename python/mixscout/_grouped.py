@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from . import _core, _report
 from ._coding import Coding
 from ._estimator import Estimator, check_rows
-from ._families import has_other_than_numbers
+from ._families import has_other_than_measurements
 from ._gaussian import GaussianMixture
 from ._groups import mixture_groups
 from ._latent import LatentClassMixture
@@ -73,7 +73,7 @@ class GroupedMixture(Estimator):
         return Model(fit.mixture.mixture, fit.grouping)
 
     def _learn_coding(self, X: Any, is_stream: bool = False) -> Coding | None:
-        is_coded = self.mixture is None and has_other_than_numbers(X)
+        is_coded = self.mixture is None and has_other_than_measurements(X)
         return self._unfitted_mixture(is_coded)._learn_coding(X)
 
     def _unfitted_mixture(self, is_coded: bool) -> BaseMixture:

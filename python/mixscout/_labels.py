@@ -91,7 +91,7 @@ def _check_for_converted_marks(y: Array) -> None:
 
 def _is_unlabelled(label: object) -> bool:
     # NumPy turns the -1 in an array of text into "-1".
-    return is_missing(label) or label in (NO_LABEL, "-1", b"-1")
+    return is_missing(label) or label in (NO_LABEL, "-1", b"-1", "", b"")
 
 
 def _candidate_rows(y: Array) -> Any:

@@ -171,7 +171,8 @@ ClusteringSummary cut(ClusteringSummary summary, Index n_clusters) {
           "the model has no tree, since version 0.1 saved none: fit it again");
   check_tree(summary.tree, k);
   require(n_clusters >= 1 && n_clusters <= k, "n_clusters must be from 1 to ", k,
-          ", the number of components, not ", n_clusters, ": for more, fit again with n_clusters");
+          ", the number of components, not ", n_clusters,
+          n_clusters > k ? ": for more, fit again with n_clusters" : "");
   summary.n_clusters = n_clusters;
   summary.grouping = grouping_at(summary.tree, summary.mixture.mixture.weights, n_clusters);
   std::erase_if(summary.solutions,
