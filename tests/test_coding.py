@@ -249,3 +249,15 @@ def test_an_empty_string_is_no_class(container):
     X = np.random.default_rng(0).normal(8 * (np.arange(120) % 2)[:, None], size=(120, 2))
     model = ms.MixtureClassifier(random_state=0).fit(X, container(["p", "q"] * 5 + [""] * 110))
     assert model.transduction_.tolist() == ["p", "q"] * 60
+
+
+def test_an_identifier_does_not_change_the_clusters_of_measurements():
+    # Long, parallel groups, which only the starts for elliptical components find.
+    rng = np.random.default_rng(0)
+    y = np.arange(200) % 4
+    X = rng.normal(5 * np.eye(4, 5)[y]) + 25 * rng.normal(size=(200, 1))
+    frame = pd.DataFrame(X).add_prefix("x")
+    named = frame.assign(name=[f"row {i}" for i in range(200)])
+    plain, coded = (ms.MixtureClustering(random_state=0).fit(each) for each in (frame, named))
+    assert ari(y, plain.labels_) > 0.9
+    assert_array_equal(coded.labels_, plain.labels_)

@@ -70,7 +70,11 @@ Mixture robust_component(const Vector& centre, const Vector& variances) {
 
 bool has_covariances(const Mixture& blank) { return rules_of(blank.family).has_covariances(blank); }
 
-bool is_elliptical(const Mixture& blank) { return rules_of(blank.family).is_elliptical(); }
+bool is_elliptical(const Mixture& blank) {
+  if (blank.columns.empty()) return rules_of(blank.family).is_elliptical();
+  return std::ranges::all_of(blank.columns,
+                             [](Column column) { return rules_of(column.family).is_elliptical(); });
+}
 
 SurveyRequest survey_request(const Mixture& blank) {
   return {.domains = rules_of(blank.family).domains(blank)};

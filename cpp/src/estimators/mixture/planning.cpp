@@ -87,7 +87,7 @@ Preparation preparation_for(const Data& data, const Plan& plan, const Purpose& p
                                            searches ? larger_sample_size(n_rows, d) : 0});
   preparation.survey.n_distinct = std::max(k, purpose.least_groups);
   preparation.survey.seed = derive(~options.seed, 0);
-  if (!is_elliptical(plan.family)) {
+  if (!is_elliptical(plan.family) || !options.columns.empty()) {
     // Columns are taken to be independent, so a search would spend components on a copy.
     // Columns of different families cannot stand for each other.
     preparation.redundancy = searches && options.columns.empty() && !options.fixed.holds_columns()
@@ -285,7 +285,9 @@ Plan make_plan(const Data& data, const MixtureOptions& options, Runtime& runtime
   plan.options = with_start_resolved(options);
   plan.route = route_of(plan.options);
   plan.family = blank_mixture(options);
-  const bool may_be_wide = is_elliptical(plan.family) && options.fixed.empty();
+  // Mixed columns have no factors.
+  const bool may_be_wide =
+      is_elliptical(plan.family) && options.columns.empty() && options.fixed.empty();
   plan.is_wide = may_be_wide && data.columns() > kMaxNarrowColumns;
   const auto prepare_data = [&] {
     Prepared prepared = prepare(data, preparation_for(data, plan, purpose), runtime);
