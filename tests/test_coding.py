@@ -235,6 +235,9 @@ def test_row_numbers_among_measurements_alone_make_no_clusters(library, d):
     columns = {"id": np.arange(600)} | {f"x{a}": X[:, a] for a in range(d)}
     model = ms.MixtureClustering(random_state=0).fit(library.DataFrame(columns))
     assert "id (identifier)" in model.summary()
+    assert list(model.mixture_.feature_names_in_) == list(columns)[1:]
+    plain = ms.MixtureClustering(random_state=0).fit(X)
+    assert model.score(library.DataFrame(columns)) == pytest.approx(plain.score(X))
     assert ari(np.arange(600) // 300, model.labels_) == 1
 
 
@@ -251,13 +254,17 @@ def test_an_empty_string_is_no_class(container):
     assert model.transduction_.tolist() == ["p", "q"] * 60
 
 
-def test_an_identifier_does_not_change_the_clusters_of_measurements():
+@pytest.mark.parametrize("mixture", [None, ms.LatentClassMixture()])
+def test_an_identifier_does_not_change_the_clusters_of_measurements(mixture, tmp_path):
     # Long, parallel groups, which only the starts for elliptical components find.
     rng = np.random.default_rng(0)
     y = np.arange(200) % 4
     X = rng.normal(5 * np.eye(4, 5)[y]) + 25 * rng.normal(size=(200, 1))
     frame = pd.DataFrame(X).add_prefix("x")
     named = frame.assign(name=[f"row {i}" for i in range(200)])
-    plain, coded = (ms.MixtureClustering(random_state=0).fit(each) for each in (frame, named))
+    plain = ms.MixtureClustering(random_state=0).fit(frame)
+    coded = ms.MixtureClustering(mixture, random_state=0).fit(named)
     assert ari(y, plain.labels_) > 0.9
     assert_array_equal(coded.labels_, plain.labels_)
+    ms.save(coded, tmp_path / "model.json")
+    assert_array_equal(ms.load(tmp_path / "model.json").predict(named), plain.labels_)

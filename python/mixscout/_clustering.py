@@ -191,8 +191,9 @@ class MixtureClustering(ClusterMixin, GroupedMixture):
         self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
     ) -> float:
         """Return the mixture's mean log-likelihood, which does not depend on `n_clusters`."""
-        self._require_fit()
-        return self.mixture_.score(X, sample_weight=sample_weight)
+        table = self._read(X, sample_weight)
+        log_likelihood, _, weight = self.mixture_._totals(table)
+        return log_likelihood / weight
 
     @reads_one_fit
     def summary(self) -> Summary:

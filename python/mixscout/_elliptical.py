@@ -202,6 +202,10 @@ class EllipticalMixture(BaseMixture):
         model = _LAYOUTS[self._layout() or "full"]
         return {"model": model, "covariances": self._spreads(self._matrices, k, d)}
 
+    def _commit(self, columns: Columns, **state: Any) -> None:
+        # Inside a clustering that left out an identifier, it is a model of the other columns.
+        super()._commit(columns._replace(coding=None), **state)
+
     def _settings(self) -> dict[str, Any]:
         return super()._settings() | {"layout": self._layout()}
 

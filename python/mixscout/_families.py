@@ -209,7 +209,9 @@ def has_other_than_measurements(X: Any) -> bool:
     return not all(map(_holds_measurements, frame.iter_columns()))
 
 
-def _holds_measurements(column: nw.Series[Any]) -> bool:
+def _holds_measurements(column: Any) -> bool:
     if column.dtype.is_integer():
         return not _census(Cells(column), None, with_declared=False).numbers_the_rows()
-    return column.dtype.is_numeric() or (len(column) > 0 and Cells(column).kind() == "numbers")
+    return bool(column.dtype.is_numeric()) or (
+        len(column) > 0 and Cells(column).kind() == "numbers"
+    )

@@ -57,12 +57,12 @@ class GroupedMixture(Estimator):
         raise NotImplementedError
 
     def _mixture_options(self, table: Table) -> _core.MixtureOptions:
-        return self._unfitted_mixture(table.columns.coding is not None)._options(table)
+        return self._unfitted_mixture(_is_mixed(table))._options(table)
 
     def _fit_groups(self, table: Table, function: Callable[..., Any]) -> dict[str, Any]:
         """Run a fit of the core, and return the state."""
         options = self._options(table)
-        mixture = self._unfitted_mixture(table.columns.coding is not None)
+        mixture = self._unfitted_mixture(_is_mixed(table))
         with mixture._watch(type(self).__name__) as control:
             fit = table.fit(function, options, control)
         mixture._finish(table, fit.mixture)
@@ -76,8 +76,8 @@ class GroupedMixture(Estimator):
         is_coded = self.mixture is None and has_other_than_measurements(X)
         return self._unfitted_mixture(is_coded)._learn_coding(X)
 
-    def _unfitted_mixture(self, is_coded: bool) -> BaseMixture:
-        default = LatentClassMixture if is_coded else GaussianMixture
+    def _unfitted_mixture(self, is_mixed: bool) -> BaseMixture:
+        default = LatentClassMixture if is_mixed else GaussianMixture
         template = default() if self.mixture is None else self.mixture
         if not isinstance(template, BaseMixture):
             expected = "None, or one of mixscout's mixtures, such as GaussianMixture"
@@ -117,3 +117,9 @@ class GroupedMixture(Estimator):
             [*groups.sections(), *sections, *rivals],
             [*_report.fit_doubts(fit.termination, outliers), *doubts, *groups.doubts(fit.n_rows)],
         )
+
+
+def _is_mixed(table: Table) -> bool:
+    """Test whether more than measurements remain of a frame once its identifiers are left out."""
+    coding = table.columns.coding
+    return coding is not None and any(column.kind != "numbers" for column in coding.columns)

@@ -276,7 +276,7 @@ class BaseMixture(DensityMixin, Estimator):
         self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
     ) -> float:
         """Return the weighted mean log-likelihood of a row. The arguments are those of `fit`."""
-        log_likelihood, _, weight = self._totals(X, sample_weight)
+        log_likelihood, _, weight = self._totals(self._read(X, sample_weight))
         return log_likelihood / weight
 
     def bic(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -395,8 +395,8 @@ class BaseMixture(DensityMixin, Estimator):
         fit = _core.MixtureSummary(mixture=mixture)
         self._commit(columns, fit=fit, labels=None, outliers=None, **settings)
 
-    def _totals(self, X: ArrayLike, sample_weight: ArrayLike | None) -> tuple[float, float, float]:
-        scores = self._read(X, sample_weight).per_chunk(self._model.score, self._control())
+    def _totals(self, table: Table) -> tuple[float, float, float]:
+        scores = table.per_chunk(self._model.score, self._control())
         weight = math.fsum(score.weight for score in scores)
         if weight == 0:
             raise ValueError("sample_weight is zero for every row")
@@ -404,7 +404,7 @@ class BaseMixture(DensityMixin, Estimator):
         return log_likelihood, sum(score.uncertainty for score in scores), weight
 
     def _criterion(self, name: str, X: ArrayLike, sample_weight: ArrayLike | None) -> float:
-        log_likelihood, uncertainty, weight = self._totals(X, sample_weight)
+        log_likelihood, uncertainty, weight = self._totals(self._read(X, sample_weight))
         n_parameters = self._model.mixture.n_parameters
         return _core.criterion_value(name, log_likelihood, uncertainty, n_parameters, weight)
 
