@@ -150,6 +150,7 @@ void run_kmeans(const Job& job) {
       job.choice<ms::Metric>("variant", {{"mahalanobis", ms::Metric::mahalanobis},
                                          {"weighted_euclidean", ms::Metric::weighted_euclidean},
                                          {"weighted_cityblock", ms::Metric::weighted_cityblock}});
+  options.full_metric = true;
   options.per_cluster = job.is("per_cluster", "1");
   options.max_iter = job.number("steps");
   options.tol = 0;

@@ -66,7 +66,9 @@ def _contenders(cell: Cell, start: Model) -> dict[str, Any]:
     if subject.estimator == "kmeans":
         options: dict[str, Any] = {"metric": variant, "per_cluster": subject.per_cluster}
         return {
-            OURS: ms.AdaptiveKMeans(cell.k, init=start.means, max_iter=FIT_STEPS, tol=0, **options),
+            OURS: ms.AdaptiveKMeans(
+                cell.k, init=start.means, max_iter=FIT_STEPS, tol=0, full_metric=True, **options
+            ),
             "NumPy": in_numpy.KMeans(start.means, FIT_STEPS, **options),
             "scikit-learn": peers.sklearn_lloyd(start.means, FIT_STEPS),
         }
@@ -101,7 +103,7 @@ def _time(cell: Cell, estimator: Any, inputs: Inputs) -> Timing:
 
 def _same_answer(cell: Cell, ours: Any, theirs: Any) -> bool:
     """Up to the numbering of the groups. ``ours`` may hold only the first rows."""
-    theirs = theirs[: len(ours)]
+    ours, theirs = np.asarray(ours), theirs[: len(ours)]
     if theirs.dtype.kind == "i":
         return error_rate(theirs, ours.ravel()) <= 0.01
     if cell.call == "predict_proba":

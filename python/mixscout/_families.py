@@ -25,7 +25,7 @@ from ._cells import (
     columns_of,
 )
 from ._coding import CodedColumn, Coding, width_of
-from ._frames import through_narwhals
+from ._frames import holds_only_floats, through_narwhals
 from ._names import column_names
 from ._parameters import bad_parameter, choice
 from ._table import Columns, is_dask, is_dask_frame, with_known_lengths
@@ -203,7 +203,9 @@ def has_other_than_measurements(X: Any) -> bool:
     """Test for a frame with a column of text, categories, booleans, times or row numbers."""
     if is_dask_frame(X):
         X = X._meta
-    frame = None if isinstance(X, np.ndarray | list | tuple) else through_narwhals(X)
+    if isinstance(X, np.ndarray | list | tuple) or holds_only_floats(X):
+        return False
+    frame = through_narwhals(X)
     if not isinstance(frame, nw.DataFrame):
         return False
     return not all(map(_holds_measurements, frame.iter_columns()))

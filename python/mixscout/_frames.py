@@ -41,7 +41,7 @@ def through_narwhals(values: Any) -> Any:
 
 def check_no_categories(X: Any, estimator: str) -> None:
     """Refuse a column of categories, which are no measurements even if they are numbers."""
-    frame = through_narwhals(X)
+    frame = None if _plain_pandas_types(X) else through_narwhals(X)
     for name, dtype in frame.schema.items() if isinstance(frame, nw.DataFrame) else ():
         if dtype in (nw.Categorical, nw.Enum):
             raise ValueError(
@@ -50,16 +50,26 @@ def check_no_categories(X: Any, estimator: str) -> None:
             )
 
 
-def plain_matrix(X: Any) -> Array | None:
-    """Return a frame of plain numbers as floats, a view if possible; otherwise None.
+def _plain_pandas_types(X: Any) -> set[Any]:
+    """Return the types of a pandas frame's columns if all are NumPy's numbers; otherwise none.
 
     This is only a shortcut: narwhals takes longer to list the types than the core to predict a row.
     """
-    if is_instance(X, "pandas", "DataFrame"):
-        dtypes = set(X.dtypes.array)
-        if all(isinstance(dtype, np.dtype) and dtype.kind in NUMERIC_KINDS for dtype in dtypes):
-            return np.asarray(X.to_numpy(float_type(dtypes)))
-    elif is_instance(X, "polars", "DataFrame"):
+    dtypes = set(X.dtypes.array) if is_instance(X, "pandas", "DataFrame") else set()
+    are_plain = all(isinstance(dtype, np.dtype) and dtype.kind in NUMERIC_KINDS for dtype in dtypes)
+    return dtypes if are_plain else set()
+
+
+def holds_only_floats(X: Any) -> bool:
+    """Test quickly for a pandas frame of floats."""
+    return {dtype.kind for dtype in _plain_pandas_types(X)} == {"f"}
+
+
+def plain_matrix(X: Any) -> Array | None:
+    """Return a frame of plain numbers as floats, a view if possible; otherwise None."""
+    if dtypes := _plain_pandas_types(X):
+        return np.asarray(X.to_numpy(float_type(dtypes)))
+    if is_instance(X, "polars", "DataFrame"):
         polars, dtypes = sys.modules["polars"], set(X.dtypes)
         if dtypes in ({polars.Float32}, {polars.Float64}):
             return np.asarray(X.to_numpy())
