@@ -38,15 +38,19 @@ Matrix pooled(const Scatters& scatters) {
 /// collapse, and a tight group is not inflated by a wide one, however wide that is.
 void shrink(Matrix& scatter, double& mass, const Matrix& pool, Index dimensions) {
   const double rows = borrowed_rows(mass, dimensions);
-  const double leeway = std::pow(kFreeRows / std::max(mass - 1, 1e-20), 4) * (mass + rows) / rows;
-  const Vector own =
-      Covariance(scatter).variances().cwiseQuotient(Covariance(pool).variances()) / mass;
-  const Vector factors = (own * (1 - leeway)).cwiseMax(1).cwiseMin(own * (1 + leeway));
-  if (Covariance(pool).is_diagonal()) {
+  const double ratio = kFreeRows / std::max(mass - 1, 1e-20);
+  const double leeway = ratio * ratio * ratio * ratio * (mass + rows) / rows;
+  const bool is_diagonal = Covariance(pool).is_diagonal();
+  Vector factors(pool.rows());
+  for (Index a = 0; a < pool.rows(); ++a) {
+    const double own = scatter(a, is_diagonal ? 0 : a) / pool(a, is_diagonal ? 0 : a) / mass;
+    factors[a] = std::min(std::max(own * (1 - leeway), 1.0), own * (1 + leeway));
+  }
+  if (is_diagonal) {
     scatter += rows * pool.cwiseProduct(factors);
   } else {
-    const Vector roots = factors.cwiseSqrt();
-    scatter += rows * (roots.asDiagonal() * pool * roots.asDiagonal());
+    factors = factors.cwiseSqrt();
+    scatter += rows * factors.lazyProduct(factors.transpose()).cwiseProduct(pool);
   }
   mass += rows;
 }
@@ -57,11 +61,13 @@ void borrow_from_pool(CovarianceModel model, Scatters& scatters) {
   const Index dimensions = model.is_diagonal() ? 1 : d;
   // With few rows even the pool is unreliable, and borrows from its own diagonal.
   const double freedom = std::max(scatters.masses.sum() - static_cast<double>(k), 1.0);
-  const double lent = borrowed_rows(freedom, dimensions);
-  for (Matrix& scatter : scatters.matrices) {
-    const Vector variances = Covariance(scatter).variances();
-    scatter *= freedom / (freedom + lent);
-    add_to_diagonal(scatter, lent / (freedom + lent) * variances);
+  const double kept = freedom / (freedom + borrowed_rows(freedom, dimensions));
+  for (Index j = 0; j < k && dimensions > 1; ++j) {
+    for (Index a = 0; a < d; ++a) {
+      const double variance = scatters.matrices[j](a, a);
+      scatters.matrices[j].row(a) *= kept;
+      scatters.matrices[j](a, a) = variance;
+    }
   }
   if (model.is_shared()) return;
   const Matrix pool = pooled(scatters);
@@ -73,11 +79,13 @@ void borrow_from_pool(CovarianceModel model, Scatters& scatters) {
 Scatters regularised(CovarianceModel model, std::span<const Moments> moments, const Prior& prior) {
   Scatters scatters{{}, Vector(std::ssize(moments))};
   scatters.matrices.reserve(moments.size());
+  Vector floor;
   for (Index j = 0; j < std::ssize(moments); ++j) {
     scatters.masses[j] = moments[j].mass;
+    floor = moments[j].mass * prior.floor;
     add_to_diagonal(
         scatters.matrices.emplace_back(Covariance(moments[j].scatter).in_form(form_of(model))),
-        moments[j].mass * prior.floor);
+        floor);
   }
   if (prior.automatic) borrow_from_pool(model, scatters);
   return scatters;
@@ -216,10 +224,11 @@ std::vector<Matrix> estimate_covariances(CovarianceModel model, std::span<const 
   const Index k = std::ssize(moments);
   const bool is_warm = std::ssize(previous) == k;
   Vector volumes = Vector::Ones(k);
-  for (Index j = 0; is_warm && j < k; ++j) {
-    volumes[j] =
-        Covariance(previous[j]).variances().sum() / Covariance(previous[0]).variances().sum();
-  }
+  // Only volumes beside an equal shape are found in turns, and gain by a start.
+  const bool needs_start = model.shape == Constraint::equal && model.volume != Constraint::equal;
+  for (Index j = 0; is_warm && needs_start && j < k; ++j)
+    volumes[j] = Covariance(previous[j]).variances().sum();
+  volumes /= double{volumes[0]};
   // Where shape and orientation have the same constraint, they are one matrix of determinant 1.
   if (model.is_diagonal() || model.shape == model.orientation || scatters.matrices[0].rows() == 1) {
     return with_volume_and_shape(model, std::move(scatters), volumes);
