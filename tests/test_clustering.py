@@ -54,6 +54,12 @@ def test_everyday_normal_groups(case):
     assert_finds(y, ms.MixtureClustering(random_state=0).fit(X, sample_weight=weights))
 
 
+@pytest.mark.parametrize("seed", range(1, 10))
+def test_two_groups_of_three_rows(seed):
+    X, y, _ = everyday_mixtures.six_rows(np.random.default_rng(seed))
+    assert_finds(y, ms.MixtureClustering(random_state=seed).fit(X))
+
+
 def test_one_overdispersed_group_is_one_cluster():
     model = fit(np.random.default_rng(0).negative_binomial(5, 0.2, (2000, 5)), ms.PoissonMixture())
     assert model.mixture_.n_components_ > model.n_clusters_ == 1

@@ -74,7 +74,8 @@ Fit with_rare_groups(const Refiner& refiner, Fit fit, Random& random) {
 
 /// A covariance of its own lets a component cover two close groups at little loss. A shared one is
 /// learned from all the groups, and shows the gap. So if the components are much alike, a start
-/// with a shared covariance is made too. If it wins, it is returned under the plan's own model.
+/// with a shared covariance is made too. If it wins with more components, it is returned under the
+/// plan's own model.
 std::optional<Fit> tied_rival(const Refiner& refiner, const Fit& best, Index n_seeds,
                               Random& random) {
   const Plan& plan = refiner.plan();
@@ -86,10 +87,11 @@ std::optional<Fit> tied_rival(const Refiner& refiner, const Fit& best, Index n_s
   if (as_tied.previews(best)[0].score > best.score + (kMostTiedLoss * rows.weight())) return {};
   const Fit rival = with_rare_groups(
       as_tied, descend(as_tied, seeded_fit(tied, rows, n_seeds, random), random), random);
-  if (!rival.beats(best)) return {};
+  if (rival.k() <= best.k() || !rival.beats(best)) return {};
   Fit own = std::move(refiner.previews(rival)[0]);
   e_step(rows, plan.objective, own);
-  return own;
+  // A shared covariance allows smaller components.
+  return own.is_admissible ? std::optional(std::move(own)) : std::nullopt;
 }
 
 }  // namespace
