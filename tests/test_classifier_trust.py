@@ -177,3 +177,14 @@ def test_labels_on_the_outskirts_of_a_small_class_do_not_claim_its_field(seed):
     labels[194:206] = 0
     found = ms.MixtureClassifier(random_state=seed).fit(X, labels).transduction_
     assert 180 < np.sum(found == 0) < 500
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_small_class_that_is_tight_in_a_few_columns_only(seed):
+    # As in a star cluster: its members move alike, but are as bright and as red as any star.
+    rng = np.random.default_rng(seed)
+    X = np.c_[rng.standard_t(3, (8000, 3)), rng.gamma(3, size=(8000, 3))]
+    X[:250, :3] = rng.normal(0.5, 0.05, (250, 3))
+    labels = np.where(np.arange(8000) < 10, 0, -1)
+    found = ms.MixtureClassifier(random_state=seed).fit(X, labels).transduction_
+    assert 150 < np.sum(found == 0) < 600
