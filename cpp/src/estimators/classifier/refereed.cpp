@@ -169,14 +169,19 @@ Vector found_shares(const Study& found, Index n_classes) {
 /// What each class must add to its log odds to be the likeliest for kKeptShare of the rows that
 /// `guesses` gave it. A committee of few labels is so cautious that a small share would outvote it.
 Vector offsets_that_keep(const Labels& guesses, const Table& table, const Matrix& log_odds) {
-  Vector offsets = Vector::Zero(log_odds.cols());
+  // How far each class trails the best of the others, which for a row's leader is the runner-up.
+  Matrix deficits = (-log_odds).colwise() + log_odds.rowwise().maxCoeff();
+  for (auto row : deficits.rowwise()) {
+    Index leader = 0;
+    row.minCoeff(&leader);
+    row[leader] = std::numeric_limits<double>::infinity();
+    row[leader] = -row.minCoeff();
+  }
+  Vector offsets(log_odds.cols());
   for (Index c = 0; c < log_odds.cols(); ++c) {
-    Matrix others = log_odds;
-    others.col(c).setConstant(-std::numeric_limits<double>::infinity());
-    const Vector deficits = others.rowwise().maxCoeff() - log_odds.col(c);
     const double share =
         (guesses.array() == c).select(table.weights, 0).sum() / table.weights.sum();
-    offsets[c] = std::max(0.0, quantile(deficits, table.weights, kKeptShare * share));
+    offsets[c] = std::max(0.0, quantile(deficits.col(c), table.weights, kKeptShare * share));
   }
   return offsets;
 }
@@ -241,11 +246,11 @@ ClassifierSummary fit_refereed(const Plan& plan, const Data& data,
   const double trust = joint_wins || !plan.objective.proportions_from_unlabelled ? 1 : kShareTrust;
   Vector offsets = trust * shares.array().log();
   const Matrix log_odds = even.array().max(1e-300).log();
-  if (!joint_wins && n_classes > plan.n_classes)
-    offsets += offsets_that_keep(guesses, seeded, log_odds.rowwise() + offsets.transpose());
   if (joint_wins) {
     summary.committee.voters[0].mixture.weights = shares;
   } else {
+    if (n_classes > plan.n_classes)
+      offsets += offsets_that_keep(guesses, seeded, log_odds.rowwise() + offsets.transpose());
     summary.committee.offsets += offsets;
   }
 
